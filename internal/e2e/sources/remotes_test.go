@@ -288,13 +288,30 @@ func (r registry) orasPush(t *testing.T, content files) string {
 		oras.PackManifestOptions{Layers: []ocispec.Descriptor{layer}})
 	harness.Must(t, err)
 	harness.Must(t, store.Tag(t.Context(), manifest, "live"))
-	target, err := orasremote.NewRepository(r.direct + "/team/skills")
-	harness.Must(t, err)
-	target.PlainHTTP = true
-	target.Client = &auth.Client{Credential: auth.StaticCredential(r.direct, auth.Credential{Username: username, Password: password})}
-	_, err = oras.Copy(t.Context(), store, "live", target, "live", oras.DefaultCopyOptions)
+	_, err = oras.Copy(t.Context(), store, "live", r.repository(t), "live", oras.DefaultCopyOptions)
 	harness.Must(t, errors.Join(err, store.Close()))
 	return manifest.Digest.String()
+}
+
+func (r registry) repository(t *testing.T) *orasremote.Repository {
+	t.Helper()
+	target, err := orasremote.NewRepository(r.direct + "/team/skills")
+	harness.Must(t, err)
+	target.PlainHTTP, target.SkipReferrersGC = true, true
+	target.Client = &auth.Client{Credential: auth.StaticCredential(r.direct, auth.Credential{Username: username, Password: password})}
+	return target
+}
+
+// attach does what "oras attach" does, for that many reports on the live artifact.
+func (r registry) attach(t *testing.T, reports int) {
+	t.Helper()
+	target := r.repository(t)
+	subject, err := target.Resolve(t.Context(), "live")
+	harness.Must(t, err)
+	for i := range reports {
+		_, err := oras.PackManifest(t.Context(), target, oras.PackManifestVersion1_1, fmt.Sprint("application/vnd.example.report", i), oras.PackManifestOptions{Subject: &subject})
+		harness.Must(t, err)
+	}
 }
 
 // craneAppend pushes an image of one layer, and returns its digest.

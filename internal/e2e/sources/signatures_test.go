@@ -133,6 +133,33 @@ func TestOnlyASignersCommitIsServed(t *testing.T) {
 	}
 }
 
+func TestAMistakeAmongTheSignersUndoesNoRemoval(t *testing.T) {
+	t.Parallel()
+	ana, bo := sshSigner(t, "ana@example.com", ""), sshSigner(t, "bo@example.com", "")
+	g := newGitServer(t, "--source-poll-interval", "100ms")
+	signers := harness.File(t, "signers", ana.listed+bo.listed)
+	g.Env = append(g.Env, "MCP_SOURCE_SIGNERS_FILE="+signers)
+	g.publishSigned(t, ana, "By Ana.", "main")
+	server := g.HTTP(t)
+	waitToServe(t, server, "deploy", "By Ana.")
+
+	rewrite(t, signers, "-----BEGIN PGP PUBLIC KEY BLOCK-----\n"+ana.listed)
+	waitForStale(t, server, 1)
+	harness.Contains(t, read(t, server, "deploy/SKILL.md"), "By Ana.")
+
+	for _, remove := range []func(){
+		func() { rewrite(t, signers, bo.listed+"ssh-ed25519 cut-off\n") },
+		func() { harness.Must(t, os.Remove(signers)) },
+	} {
+		remove()
+		gitLabWebhook(t, server)
+		harness.Eventually(t, "the revision to go", func() bool { return server.Metrics(t).Sum("mcp_skills_loaded") == 0 })
+		rewrite(t, signers, ana.listed)
+		gitLabWebhook(t, server)
+		waitToServe(t, server, "deploy", "By Ana.")
+	}
+}
+
 func TestASignedTagVouchesForItsCommit(t *testing.T) {
 	t.Parallel()
 	for _, key := range []gitKey{sshSigner(t, "ana@example.com", ""), pgpSigner(t, "bo@example.com")} {
@@ -216,6 +243,8 @@ func TestOnlyAnArtifactThatCosignSignedIsServed(t *testing.T) {
 		Env:  []string{"MCP_SOURCE_USERNAME=" + username, "MCP_SOURCE_TOKEN=" + password, "MCP_SOURCE_SIGNERS_FILE=" + filepath.Join(dir, "release.pub")},
 	}.HTTP(t)
 	waitForUnsigned(t, server, "is not signed")
+	// The signature is listed after all of these.
+	r.attach(t, 40)
 	sign("release", first)
 	waitToServe(t, server, "deploy", "First.")
 

@@ -139,7 +139,7 @@ func (s *Source) OnDownload(notify func(ctx context.Context, revision string)) {
 // Fetch implements source.Source.
 func (s *Source) Fetch(ctx context.Context) (source.Tree, error) {
 	if err := s.loadSigners(); err != nil {
-		return source.Tree{}, s.explain(ctx, err, Credentials{})
+		return source.Tree{}, s.withUntrusted(s.explain(ctx, err, Credentials{}))
 	}
 	held, err := s.fetch(ctx)
 	if err != nil {

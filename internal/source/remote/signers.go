@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -16,40 +17,38 @@ type Signable interface {
 	Signatures(ctx context.Context, limits unpack.Limits, scratchDir string) ([]verify.Signature, error)
 }
 
-// Signers returns the text of the signers as it is now, and whether any are configured. An empty file lists nobody.
+// Signers returns the text of the signers as it is now, and whether any are configured. An empty file lists nobody, and
+// so does one that cannot be read.
 func (k Keyring) Signers() (text string, configured bool, err error) {
 	signers := field{variable: "SIGNERS", files: []string{"signers"}}
 	for _, scopes := range k.SignerScopes {
 		for _, scope := range scopes {
-			value, found, err := k.lookUp(scope, signers)
-			if err != nil {
-				return "", true, err
-			}
-			if found {
-				text, configured = text+value+"\n", true
+			if value, found, failed := k.lookUp(scope, signers); found || failed != nil {
+				text, configured, err = text+value+"\n", true, cmp.Or(err, failed)
 				break
 			}
 		}
 	}
-	return text, configured, nil
+	return text, configured, err
 }
 
-// loadSigners keeps the last good list if it fails. Once there has been one, a file that vanishes does not end the checks.
+// loadSigners keeps the keys that can be read even if it fails: a mistake must not undo a removal, nor withdraw what the
+// others signed. Once there have been signers, a file that vanishes does not end the checks.
 func (s *Source) loadSigners() error {
 	text, configured, err := s.options.Keyring.Signers()
+	if !configured && s.signers == nil {
+		return nil
+	}
+	var invalid error
+	s.signers, invalid = verify.ParseSigners(text)
 	switch {
 	case err != nil:
 		return err
-	case !configured && s.signers != nil:
-		return Fail("its file of signers is gone", "Put it back, or restart the server to serve unsigned revisions.")
 	case !configured:
-		return nil
+		return Fail("its file of signers is gone", "Put it back, or restart the server to serve unsigned revisions.")
+	case invalid != nil:
+		return Fail("its signers cannot be read: "+invalid.Error(), "Give allowed_signers lines, armored OpenPGP public keys or cosign public keys.")
 	}
-	signers, err := verify.ParseSigners(text)
-	if err != nil {
-		return Fail("its signers cannot be read: "+err.Error(), "Give allowed_signers lines, armored OpenPGP public keys or cosign public keys.")
-	}
-	s.signers = signers
 	return nil
 }
 

@@ -28,9 +28,12 @@ func (s *Signers) addCosign(text string) error {
 		return errors.New("the public key that ends here is damaged")
 	}
 	key, err := x509.ParsePKIXPublicKey(block.Bytes)
+	if err != nil {
+		return err
+	}
 	sum := sha256.Sum256(block.Bytes)
 	s.cosign = append(s.cosign, cosignKey{key, base64.StdEncoding.EncodeToString(sum[:])})
-	return err
+	return nil
 }
 
 func (k cosignKey) signed(message, signature []byte) bool {
@@ -47,11 +50,7 @@ func (k cosignKey) signed(message, signature []byte) bool {
 }
 
 func (s *Signers) verifyCosign(revision string, stored Signature) (string, error) {
-	read := readBundle
-	if stored.Format == SimpleSigning {
-		read = readSimpleSigning
-	}
-	claim, ok := read(stored, revision)
+	claim, ok := readClaim(stored, revision)
 	if !ok {
 		return "", errUnsigned
 	}
@@ -70,6 +69,19 @@ func (s *Signers) verifyCosign(revision string, stored Signature) (string, error
 type claim struct {
 	message, signature []byte
 	hint               string
+}
+
+// ClaimsToSign reports whether a cosign signature is meant to approve the revision, by whatever key.
+func (s Signature) ClaimsToSign(revision string) bool {
+	_, ok := readClaim(s, revision)
+	return ok
+}
+
+func readClaim(stored Signature, revision string) (claim, bool) {
+	if stored.Format == SimpleSigning {
+		return readSimpleSigning(stored, revision)
+	}
+	return readBundle(stored, revision)
 }
 
 func readBundle(stored Signature, revision string) (claim, bool) {

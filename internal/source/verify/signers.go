@@ -19,28 +19,32 @@ type Signers struct {
 }
 
 // ParseSigners reads any mixture of allowed_signers lines, SSH public keys, armored OpenPGP keys and PEM public keys.
+// With the first mistake it returns all the keys that it could read.
 func ParseSigners(text string) (*Signers, error) {
 	var s Signers
-	var block strings.Builder
-	for i, line := range strings.Split(text, "\n") {
+	var first error
+	lines := strings.Split(text, "\n")
+	for i := range lines {
+		lines[i] = strings.TrimSpace(lines[i])
+	}
+	for i := 0; i < len(lines); i++ {
 		var err error
-		switch line = strings.TrimSpace(line); {
-		case block.Len() > 0 || strings.HasPrefix(line, "-----BEGIN "):
-			if block.WriteString(line + "\n"); strings.HasPrefix(line, "-----END ") {
-				err = s.addBlock(block.String())
-				block.Reset()
+		switch line := lines[i]; {
+		case strings.HasPrefix(line, "-----BEGIN "):
+			end := i + 1 + slices.IndexFunc(lines[i+1:], func(line string) bool { return strings.HasPrefix(line, "-----") })
+			if strings.HasPrefix(lines[end], "-----END ") {
+				err, i = s.addBlock(strings.Join(lines[i:end+1], "\n")+"\n"), end
+			} else {
+				err = errors.New("the key that begins here is cut off before its END line")
 			}
 		case line != "" && !strings.HasPrefix(line, "#"):
 			err = s.addSSH(line)
 		}
-		if err != nil {
-			return nil, fmt.Errorf("line %d: %w", i+1, err)
+		if err != nil && first == nil {
+			first = fmt.Errorf("line %d: %w", i+1, err)
 		}
 	}
-	if block.Len() > 0 {
-		return nil, errors.New("the last key is cut off before its END line")
-	}
-	return &s, nil
+	return &s, first
 }
 
 func (s *Signers) addBlock(block string) error {
