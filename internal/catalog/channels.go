@@ -7,14 +7,19 @@ import (
 
 // overlay returns the layers of a channel's snapshot: its own skills first, and then the main ones whose ids it lacks.
 // A skill that the channel cannot serve, or has unchanged, stays the main one, which shares all that is derived from it.
+// Of the channel's own sources the first with an id decides, so that one can hold a skill back from a pilot's branch.
 func overlay(main *Snapshot, own, others []Layer) []Layer {
 	var layers []Layer
-	replaced := map[string]bool{}
+	replaced, decided := map[string]bool{}, map[string]bool{}
 	for _, layer := range own {
 		layer.Entries = slices.DeleteFunc(slices.Clone(layer.Entries), func(entry Entry) bool {
 			if entry.Skill == nil || entry.CopyOf != nil {
 				return entry.Skill != nil && main.everything.servedFor(entry.ID) != nil
 			}
+			if decided[entry.ID] {
+				return true
+			}
+			decided[entry.ID] = true
 			if same := main.everything.ByID(entry.ID); same != nil && same.SameContent(entry.Skill) {
 				return true
 			}

@@ -177,3 +177,40 @@ func TestAChannelAtAnOldCommitHoldsOneSkillBack(t *testing.T) {
 	waitToServe(t, server, "team/deploy", "Old.")
 	harness.Contains(t, harness.Text(harness.CallTool(t, server.Connect(t), "load_skill", harness.Object{"skill": "deploy"})), "Old.")
 }
+
+// The recipe is that of docs/releases.md.
+func TestAHeldSkillIsHeldForThePilotToo(t *testing.T) {
+	t.Parallel()
+	for _, onMain := range []string{"Bad.", "Old."} {
+		g := newGitServer(t, "--policy-file", harness.File(t, "policy.yaml", openPolicy+"channels:\n  pilot: {everyone: true}\n  held: {everyone: true}\n"))
+		version := func(deploy, audit string) files {
+			return files{"team/deploy/SKILL.md": skillText("deploy", deploy), "team/audit/SKILL.md": skillText("audit", audit)}
+		}
+		held := "team/deploy=" + g.location + "#" + g.push(t, version("Old.", "Old.")) + ":team/deploy"
+		g.push(t, version("Bad.", "Pilot."))
+		g.git(t, "push", g.bare, "HEAD:refs/heads/pilot")
+		g.push(t, version(onMain, "Main."))
+		g.Args[1] = g.location + "#main"
+		g.Args = append(g.Args, "--channel", "held="+held, "--channel", "pilot="+held, "--channel", "pilot="+g.location+"#pilot")
+		server := g.HTTP(t)
+		harness.Eventually(t, "readiness", func() bool { return server.Get(t, "/readyz").Status == http.StatusOK })
+		harness.Contains(t, read(t, server, "team/audit/SKILL.md"), "Pilot.")
+		harness.Contains(t, harness.Text(harness.CallTool(t, server.Connect(t), "load_skill", harness.Object{"skill": "deploy"})), "Old.")
+		harness.Lacks(t, server.Stderr(), "ERR_REGISTRY_500")
+	}
+}
+
+func TestABlockHoldsOnStdioForASkillThatIsAlreadyInTheCache(t *testing.T) {
+	t.Parallel()
+	policy := harness.File(t, "policy.yaml", openPolicy)
+	g := newGitServer(t, "--policy-file", policy)
+	agent, _ := harness.Client{}.Stdio(t, g.Command)
+	load := func() string {
+		return harness.Text(harness.CallTool(t, agent, "load_skill", harness.Object{"skill": "deploy"}))
+	}
+	harness.Eventually(t, "the skill", func() bool { return strings.Contains(load(), "First.") })
+	rewrite(t, policy, openPolicy+"blocked: [{skills: [deploy], reason: Bad release}]\n")
+	harness.Eventually(t, "the block", func() bool { return strings.Contains(load(), "Bad release") })
+	_, err := agent.ReadResource(t.Context(), &mcp.ReadResourceParams{URI: "skill://deploy/SKILL.md"})
+	harness.Contains(t, fmt.Sprint(err), "Bad release")
+}
