@@ -12,7 +12,7 @@ import (
 
 func newBroker(publicURL string, authn *auth.Authenticator, rules *policy.Policy, node *cluster.Node, peers []string) *broker.Broker {
 	b := broker.New(broker.Options{Issuer: strings.TrimSuffix(publicURL, "/"), Auth: authn, Node: node, Peers: peers})
-	setGroups := func() { b.SetGroups(rules.NamedGroups()) }
+	setGroups := func() { b.SetGroups(rules.NamedGroups(), rules.BlockedGroups()) }
 	setGroups()
 	rules.OnChange(setGroups)
 	return b

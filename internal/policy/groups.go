@@ -12,6 +12,18 @@ func (p *Policy) NamedGroups() []string {
 	return groups
 }
 
+// BlockedGroups returns those of the NamedGroups that a block mentions.
+func (p *Policy) BlockedGroups() []string {
+	if p.file == nil {
+		return nil
+	}
+	var groups []string
+	for _, b := range p.file.Load().blocks {
+		groups = append(groups, b.groups...)
+	}
+	return groups
+}
+
 // selectors returns every place where the policy names people.
 func (p *ruleSet) selectors() []selector {
 	all := []selector{p.admins}

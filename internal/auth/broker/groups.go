@@ -16,24 +16,36 @@ func hashGroup(name string) groupHash {
 	return groupHash(sum[:])
 }
 
+// groupHint is a group that the policy did not name. It grants nothing: a match only has the token refreshed.
+type groupHint [3]byte
+
+// maxHints keeps tokens small. One with more unnamed groups has no hints, and matches every block.
+const maxHints = 64
+
 // groupTable holds the groups that one version of the policy names.
 type groupTable struct {
 	names map[groupHash]string
+	// blocked holds those that a block names.
+	blocked map[groupHint]bool
 	// sum stands for the names, also in another process.
 	sum uint32
 	// grewAt is when the policy last named a new group, or else when the process started, in Unix milliseconds.
 	grewAt int64
 }
 
-// SetGroups gives the groups that tokens must carry. When it adds one, the tokens that left any out must be refreshed.
-func (b *Broker) SetGroups(names []string) {
+// SetGroups gives the groups that tokens must carry, and those of them that blocks name.
+func (b *Broker) SetGroups(names, blocked []string) {
 	old := b.groups.Load()
-	table := &groupTable{names: make(map[groupHash]string, len(names)), grewAt: old.grewAt}
+	table := &groupTable{names: make(map[groupHash]string, len(names)), blocked: map[groupHint]bool{}, grewAt: old.grewAt}
 	for _, name := range names {
 		hash := hashGroup(name)
 		if table.names[hash] = name; old.names[hash] != name {
 			table.grewAt = time.Now().UnixMilli()
 		}
+	}
+	for _, name := range blocked {
+		hash := hashGroup(name)
+		table.blocked[groupHint(hash[:])] = true
 	}
 	for hash := range table.names {
 		table.sum ^= binary.BigEndian.Uint32(hash[:])
@@ -41,15 +53,35 @@ func (b *Broker) SetGroups(names []string) {
 	b.groups.Store(table)
 }
 
-func (t *groupTable) pack(groups []string) (packed []byte, more bool) {
+func (t *groupTable) pack(groups []string, into *identity) {
+	into.GroupsSum = t.sum
 	for _, name := range groups {
 		if hash := hashGroup(name); t.names[hash] == name {
-			packed = append(packed, hash[:]...)
+			into.Groups = append(into.Groups, hash[:]...)
 		} else {
-			more = true
+			into.MoreGroups, into.Hints = true, append(into.Hints, hash[:len(groupHint{})]...)
 		}
 	}
-	return packed, more
+	if len(into.Hints) > maxHints*len(groupHint{}) {
+		into.Hints = nil
+	}
+}
+
+// outdates reports whether a token may lack a group that matters now. One that a replica with an older policy has just
+// issued is let through, since a refresh there would give the same, unless it could be escaping a block.
+func (t *groupTable) outdates(id identity) bool {
+	if !id.MoreGroups || id.GroupsSum == t.sum {
+		return false
+	}
+	if id.AsOf < t.grewAt || len(id.Hints) == 0 && len(t.blocked) > 0 {
+		return true
+	}
+	for hint := range slices.Chunk(id.Hints, len(groupHint{})) {
+		if t.blocked[groupHint(hint)] {
+			return true
+		}
+	}
+	return false
 }
 
 func (t *groupTable) unpack(packed []byte) (groups []string) {

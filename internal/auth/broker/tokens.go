@@ -52,6 +52,8 @@ type identity struct {
 	// Groups holds the hashes of those that the policy names, and MoreGroups says that there were others.
 	Groups     []byte `json:"g,omitempty"`
 	MoreGroups bool   `json:"m,omitempty"`
+	// Hints holds a groupHint for each of the others.
+	Hints []byte `json:"o,omitempty"`
 	// GroupsSum is that of the groupTable that chose them.
 	GroupsSum uint32 `json:"h,omitempty"`
 	// AsOf is in Unix milliseconds.
@@ -70,9 +72,7 @@ type accessToken struct {
 
 func (b *Broker) identityOf(found oauth.Identity, upstream oauth.Tokens) identity {
 	id := identity{Alias: found.Alias, Name: found.Name, Personal: found.Personal, AsOf: time.Now().UnixMilli(), Lifetime: accessLifetime}
-	groups := b.groups.Load()
-	id.GroupsSum = groups.sum
-	id.Groups, id.MoreGroups = groups.pack(auth.NewCaller(found).Groups)
+	b.groups.Load().pack(auth.NewCaller(found).Groups, &id)
 	// A provider that wants to be asked more often is.
 	if seconds, _ := upstream.ExpiresIn.Int64(); seconds > 0 {
 		id.Lifetime = time.Duration(min(seconds, int64(accessLifetime.Seconds()))) * time.Second
@@ -105,7 +105,7 @@ func (b *Broker) Verify(ctx context.Context, token string, hash [sha256.Size]byt
 			return nil, rejected(oauth.ExpiryCheck, "The token has expired", expires.UTC().Format(time.RFC3339))
 		case err != nil:
 			return nil, rejected("seal", "The token was not issued by this server", "a token of another public URL or MCP_CLUSTER_KEY, or one that was cut off")
-		case access.MoreGroups && access.GroupsSum != groups.sum && access.AsOf < groups.grewAt:
+		case groups.outdates(access.identity):
 			return nil, rejected(oauth.ExpiryCheck, "The policy names groups that the token was issued without", "a token from before that change")
 		}
 		known = verifiedToken{groups: groups, caller: auth.NewCaller(oauth.Identity{

@@ -1,11 +1,13 @@
 package login
 
 import (
+	"fmt"
 	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -184,4 +186,26 @@ func TestAGroupThatIsBlockedAcrossARestartLosesItsAccess(t *testing.T) {
 	c.start(0, 1)
 	equal(t, "with the block", c.sees(0, tokens.Access), "401")
 	harness.Lacks(t, c.sees(1, c.refresh(0, tokens.Refresh).Access), sharedOnly, "401")
+}
+
+func TestATokenFromAReplicaWithAnOlderPolicyDoesNotEscapeABlock(t *testing.T) {
+	t.Parallel()
+	provider := oauthtest.Entra(t)
+	f := startFleet(t, provider)
+	f.replicas[1].Stop(t)
+	f.args[slices.Index(f.args, f.policy)] = harness.File(t, "newer.yaml", teamPolicy+"blocked: [{groups: [interns], skills: ['shared/**']}]\n")
+	f.start(1)
+	var many []string
+	for i := range 100 {
+		many = append(many, fmt.Sprint("team-", i))
+	}
+	for _, user := range []struct {
+		groups []string
+		want   string
+	}{{[]string{"sales"}, sharedOnly}, {[]string{"sales", "interns"}, "401"}, {append(many, "interns"), "401"}} {
+		provider.SetUser(claims{"groups": user.groups})
+		tokens := f.newClient().logIn()
+		equal(t, "on the replica that issued it", f.sees(0, tokens.Access), sharedOnly)
+		equal(t, "on the replica with the block", f.sees(1, tokens.Access), user.want)
+	}
 }
