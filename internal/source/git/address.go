@@ -86,13 +86,13 @@ func parseShortSSH(address string) (*url.URL, error) {
 }
 
 // Host implements remote.Address.
-func (o *Address) Host() string { return o.url.Host }
+func (a *Address) Host() string { return a.url.Host }
 
 // Encrypted implements remote.Address.
-func (o *Address) Encrypted() bool { return o.url.Scheme != "http" }
+func (a *Address) Encrypted() bool { return a.url.Scheme != "http" }
 
 // Subfolder implements remote.Address.
-func (o *Address) Subfolder() string { return o.subfolder }
+func (a *Address) Subfolder() string { return a.subfolder }
 
 // Pinned implements remote.Address.
-func (o *Address) Pinned() (string, bool) { return o.ref, plumbing.IsHash(o.ref) }
+func (a *Address) Pinned() (string, bool) { return a.ref, plumbing.IsHash(a.ref) }

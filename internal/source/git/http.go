@@ -14,8 +14,8 @@ import (
 
 const service = "git-upload-pack"
 
-// httpConversation speaks git's "smart" HTTP protocol.
-type httpConversation struct {
+// httpConnection speaks git's "smart" HTTP protocol.
+type httpConnection struct {
 	client      *http.Client
 	credentials remote.Credentials
 	// loginHost is the only host that is shown the credentials.
@@ -25,27 +25,27 @@ type httpConversation struct {
 	response   *http.Response
 }
 
-func openHTTP(ctx context.Context, repository *url.URL, credentials remote.Credentials) (conversation, error) {
+func openHTTP(ctx context.Context, repository *url.URL, credentials remote.Credentials) (connection, error) {
 	client, err := credentials.HTTPClient()
 	if err != nil {
 		return nil, err
 	}
-	talk := &httpConversation{client: client, credentials: credentials, loginHost: repository.Host}
+	c := &httpConnection{client: client, credentials: credentials, loginHost: repository.Host}
 	refs := repository.JoinPath("info", "refs")
 	refs.RawQuery = "service=" + service
-	if err := talk.send(ctx, http.MethodGet, refs, nil, "advertisement"); err != nil {
-		talk.close()
+	if err := c.send(ctx, http.MethodGet, refs, nil, "advertisement"); err != nil {
+		c.close()
 		return nil, err
 	}
 	// A renamed repository redirects the first request, and the others must follow it.
-	talk.repository = talk.response.Request.URL.JoinPath("..", "..")
-	talk.repository.RawQuery = ""
-	return talk, nil
+	c.repository = c.response.Request.URL.JoinPath("..", "..")
+	c.repository.RawQuery = ""
+	return c, nil
 }
 
-func (c *httpConversation) advertisement() io.Reader { return c.response.Body }
+func (c *httpConnection) advertisement() io.Reader { return c.response.Body }
 
-func (c *httpConversation) ask(ctx context.Context, request []byte) (io.Reader, error) {
+func (c *httpConnection) uploadPack(ctx context.Context, request []byte) (io.Reader, error) {
 	_ = c.response.Body.Close()
 	if err := c.send(ctx, http.MethodPost, c.repository.JoinPath(service), request, "result"); err != nil {
 		return nil, err
@@ -53,7 +53,7 @@ func (c *httpConversation) ask(ctx context.Context, request []byte) (io.Reader, 
 	return c.response.Body, nil
 }
 
-func (c *httpConversation) send(ctx context.Context, method string, target *url.URL, body []byte, expected string) error {
+func (c *httpConnection) send(ctx context.Context, method string, target *url.URL, body []byte, expected string) error {
 	request, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(body))
 	if err != nil {
 		return err
@@ -68,7 +68,7 @@ func (c *httpConversation) send(ctx context.Context, method string, target *url.
 	if c.credentials.Token != "" && target.Host == c.loginHost {
 		request.SetBasicAuth(c.credentials.Login())
 	}
-	response, err := c.client.Do(request) //nolint:bodyclose // ask and close do.
+	response, err := c.client.Do(request) //nolint:bodyclose // uploadPack and close do.
 	if err != nil {
 		return err
 	}
@@ -87,7 +87,7 @@ func (c *httpConversation) send(ctx context.Context, method string, target *url.
 	return nil
 }
 
-func (c *httpConversation) lfsEndpoint(context.Context) (lfsAction, error) {
+func (c *httpConnection) lfsEndpoint(context.Context) (lfsAction, error) {
 	address := strings.TrimSuffix(c.repository.String(), "/")
 	// Azure DevOps takes ".git" for a part of the repository's name.
 	if !strings.HasSuffix(address, ".git") && !strings.Contains(address, "/_git/") {
@@ -96,9 +96,9 @@ func (c *httpConversation) lfsEndpoint(context.Context) (lfsAction, error) {
 	return lfsAction{Href: address + "/info/lfs"}, nil
 }
 
-func (c *httpConversation) complaint() string { return "" }
+func (c *httpConnection) stderrText() string { return "" }
 
-func (c *httpConversation) close() {
+func (c *httpConnection) close() {
 	if c.response != nil {
 		_ = c.response.Body.Close()
 	}

@@ -28,7 +28,7 @@ const (
 	lfsMediaType = "application/vnd.git-lfs+json"
 	// Hosts refuse larger batches than the git-lfs program sends.
 	lfsBatchSize     = 100
-	lfsAtOnce        = 8
+	lfsConcurrency   = 8
 	maxLFSReplyBytes = 4 << 20
 )
 
@@ -48,7 +48,7 @@ type lfsAction struct {
 // lfsClient downloads with Git LFS's batch API. It ignores .lfsconfig, with which anyone
 // who can commit could make the server send requests elsewhere.
 type lfsClient struct {
-	*resolved
+	*resolvedRef
 	http       *http.Client
 	scratchDir string
 
@@ -58,7 +58,7 @@ type lfsClient struct {
 
 // fetchLFS replaces pointers with their content. One that is past the limit or cannot be had in time
 // stays a pointer, which the catalog withholds and reports, so that it does not hold back the revision.
-func (o *resolved) fetchLFS(ctx context.Context, files []lfsFile, into *unpack.Writer, scratchDir string) error {
+func (r *resolvedRef) fetchLFS(ctx context.Context, files []lfsFile, into *unpack.Writer, scratchDir string) error {
 	_, used := into.Written()
 	files = slices.DeleteFunc(files, func(f lfsFile) bool {
 		if used+f.Size > into.Limits().Bytes {
@@ -70,7 +70,7 @@ func (o *resolved) fetchLFS(ctx context.Context, files []lfsFile, into *unpack.W
 	if len(files) == 0 {
 		return nil
 	}
-	client, err := o.credentials.HTTPClient()
+	client, err := r.credentials.HTTPClient()
 	if err != nil {
 		return err
 	}
@@ -81,12 +81,12 @@ func (o *resolved) fetchLFS(ctx context.Context, files []lfsFile, into *unpack.W
 		lfsCtx, cancel = context.WithTimeout(ctx, time.Until(deadline)*3/4)
 		defer cancel()
 	}
-	endpoint, err := o.talk.lfsEndpoint(lfsCtx)
+	endpoint, err := r.conn.lfsEndpoint(lfsCtx)
 	if err != nil {
 		trace.SpanFromContext(ctx).RecordError(err)
 		return ctx.Err()
 	}
-	c := &lfsClient{resolved: o, http: client, scratchDir: scratchDir, into: into}
+	c := &lfsClient{resolvedRef: r, http: client, scratchDir: scratchDir, into: into}
 	for batch := range slices.Chunk(files, lfsBatchSize) {
 		if err := c.fetchBatch(lfsCtx, endpoint, batch); err != nil {
 			return err
@@ -102,7 +102,7 @@ func (c *lfsClient) fetchBatch(ctx context.Context, endpoint lfsAction, files []
 		trace.SpanFromContext(ctx).RecordError(err)
 	}
 	var downloads errgroup.Group
-	downloads.SetLimit(lfsAtOnce)
+	downloads.SetLimit(lfsConcurrency)
 	for _, f := range files {
 		if action := actions[f.OID]; action.Href != "" {
 			downloads.Go(func() error { return c.fetchFile(ctx, action, f) })
@@ -127,18 +127,18 @@ func (c *lfsClient) locate(ctx context.Context, endpoint lfsAction, files []lfsF
 	if endpoint.Href, err = url.JoinPath(endpoint.Href, "objects", "batch"); err != nil {
 		return nil, errLFSAddress
 	}
-	answer, err := c.send(ctx, http.MethodPost, endpoint, body)
+	output, err := c.send(ctx, http.MethodPost, endpoint, body)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = answer.Close() }()
+	defer func() { _ = output.Close() }()
 	var reply struct {
 		Objects []struct {
 			OID     string
 			Actions struct{ Download lfsAction }
 		}
 	}
-	if json.NewDecoder(io.LimitReader(answer, maxLFSReplyBytes)).Decode(&reply) != nil {
+	if json.NewDecoder(io.LimitReader(output, maxLFSReplyBytes)).Decode(&reply) != nil {
 		return nil, errors.New("the LFS server's answer is malformed")
 	}
 	actions := map[string]lfsAction{}

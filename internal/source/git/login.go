@@ -19,14 +19,14 @@ func namesAccount(address *url.URL) bool {
 }
 
 // Username implements remote.Address. Bitbucket Cloud wants a different one for each kind of token.
-func (o *Address) Username(token string) string {
+func (a *Address) Username(token string) string {
 	switch {
-	case !strings.EqualFold(o.url.Hostname(), bitbucketCloud):
-		return o.account
+	case !strings.EqualFold(a.url.Hostname(), bitbucketCloud):
+		return a.account
 	case strings.HasPrefix(token, "ATAT"): // a user's API token
 		return "x-bitbucket-api-token-auth"
 	case strings.HasPrefix(token, "ATBB"): // an app password
-		return cmp.Or(o.account, "x-token-auth")
+		return cmp.Or(a.account, "x-token-auth")
 	}
 	return "x-token-auth"
 }

@@ -16,20 +16,20 @@ type knownSignatures struct {
 }
 
 // Signatures implements remote.Signable. They are in the annotated tag, if the ref is one, and in the commit.
-func (o *resolved) Signatures(ctx context.Context, limits unpack.Limits, scratchDir string) ([]verify.Signature, error) {
-	if known := o.address.lastSigned; known.commit == o.commit && known.want == o.want {
+func (r *resolvedRef) Signatures(ctx context.Context, limits unpack.Limits, scratchDir string) ([]verify.Signature, error) {
+	if known := r.address.lastSigned; known.commit == r.commit && known.want == r.want {
 		return known.signatures, nil
 	}
-	if err := o.receive(ctx, limits, scratchDir); err != nil {
+	if err := r.receive(ctx, limits, scratchDir); err != nil {
 		return nil, err
 	}
 	var signatures []verify.Signature
-	if tag, err := o.objects.content(o.want, plumbing.TagObject); err == nil {
+	if tag, err := r.objects.content(r.want, plumbing.TagObject); err == nil {
 		signatures = append(signatures, verify.Signature{Format: verify.GitTag, Payload: tag})
 	}
-	if commit, err := o.objects.content(o.commit, plumbing.CommitObject); err == nil {
+	if commit, err := r.objects.content(r.commit, plumbing.CommitObject); err == nil {
 		signatures = append(signatures, verify.Signature{Format: verify.GitCommit, Payload: commit})
 	}
-	o.address.lastSigned = knownSignatures{o.commit, o.want, signatures}
+	r.address.lastSigned = knownSignatures{r.commit, r.want, signatures}
 	return signatures, nil
 }

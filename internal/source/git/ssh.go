@@ -20,16 +20,16 @@ import (
 	"github.com/org/mcp-skills-server/internal/source/remote"
 )
 
-const maxComplaintBytes = 2048
+const maxStderrBytes = 2048
 
-type sshConversation struct {
+type sshConnection struct {
 	disconnect func()
 	client     *ssh.Client
 	path       string
 	stdin      io.WriteCloser
 	stdout     io.Reader
 	stderr     chan string
-	asked      bool
+	requested  bool
 }
 
 // socksDialer goes through the SOCKS5 proxy in ALL_PROXY, if there is one.
@@ -39,7 +39,7 @@ func (socksDialer) DialContext(ctx context.Context, network, address string) (ne
 	return proxy.Dial(ctx, network, address)
 }
 
-func openSSH(ctx context.Context, repository *url.URL, credentials remote.Credentials, scratchDir string) (conversation, error) {
+func openSSH(ctx context.Context, repository *url.URL, credentials remote.Credentials, scratchDir string) (connection, error) {
 	address := net.JoinHostPort(repository.Hostname(), cmp.Or(repository.Port(), "22"))
 	config := &ssh.ClientConfig{User: cmp.Or(repository.User.Username(), credentials.Username, "git")}
 	if err := trustKnownHosts(config, address, credentials.KnownHosts, scratchDir); err != nil {
@@ -58,15 +58,15 @@ func openSSH(ctx context.Context, repository *url.URL, credentials remote.Creden
 	}
 	// Nothing in package ssh takes a context, but closing the connection ends it all.
 	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
-	talk := &sshConversation{disconnect: func() { stop(); _ = conn.Close() }}
-	if err := talk.start(conn, address, config, repository.Path); err != nil {
-		talk.disconnect()
+	c := &sshConnection{disconnect: func() { stop(); _ = conn.Close() }}
+	if err := c.start(conn, address, config, repository.Path); err != nil {
+		c.disconnect()
 		return nil, err
 	}
-	return talk, nil
+	return c, nil
 }
 
-func (c *sshConversation) start(conn net.Conn, address string, config *ssh.ClientConfig, path string) error {
+func (c *sshConnection) start(conn net.Conn, address string, config *ssh.ClientConfig, path string) error {
 	secured, channels, requests, err := ssh.NewClientConn(conn, address, config)
 	if err != nil {
 		// Package ssh has no error value for this.
@@ -93,8 +93,8 @@ func (c *sshConversation) start(conn net.Conn, address string, config *ssh.Clien
 	}
 	c.stdout, c.stderr = bufio.NewReader(stdout), make(chan string, 1)
 	go func() {
-		said, _ := io.ReadAll(io.LimitReader(stderr, maxComplaintBytes))
-		c.stderr <- strings.TrimSpace(string(said))
+		text, _ := io.ReadAll(io.LimitReader(stderr, maxStderrBytes))
+		c.stderr <- strings.TrimSpace(string(text))
 		_, _ = io.Copy(io.Discard, stderr)
 	}()
 	return session.Start(service + " " + shellQuote(path))
@@ -105,42 +105,42 @@ func shellQuote(text string) string {
 	return "'" + strings.NewReplacer("'", `'\''`, "!", `'\!'`).Replace(text) + "'"
 }
 
-func (c *sshConversation) advertisement() io.Reader { return c.stdout }
+func (c *sshConnection) advertisement() io.Reader { return c.stdout }
 
-func (c *sshConversation) ask(_ context.Context, request []byte) (io.Reader, error) {
-	c.asked = true
+func (c *sshConnection) uploadPack(_ context.Context, request []byte) (io.Reader, error) {
+	c.requested = true
 	_, err := c.stdin.Write(request)
 	return c.stdout, err
 }
 
-func (c *sshConversation) lfsEndpoint(ctx context.Context) (endpoint lfsAction, err error) {
+func (c *sshConnection) lfsEndpoint(ctx context.Context) (endpoint lfsAction, err error) {
 	defer context.AfterFunc(ctx, c.disconnect)()
 	session, err := c.client.NewSession()
 	if err != nil {
 		return endpoint, err
 	}
 	defer func() { _ = session.Close() }()
-	answer, err := session.StdoutPipe()
+	output, err := session.StdoutPipe()
 	if err != nil {
 		return endpoint, err
 	}
-	if session.Start("git-lfs-authenticate "+shellQuote(c.path)+" download") != nil || json.NewDecoder(io.LimitReader(answer, maxLFSReplyBytes)).Decode(&endpoint) != nil {
+	if session.Start("git-lfs-authenticate "+shellQuote(c.path)+" download") != nil || json.NewDecoder(io.LimitReader(output, maxLFSReplyBytes)).Decode(&endpoint) != nil {
 		return endpoint, errors.New("the remote does not answer git-lfs-authenticate")
 	}
 	return endpoint, nil
 }
 
-func (c *sshConversation) complaint() string {
+func (c *sshConnection) stderrText() string {
 	select {
-	case said := <-c.stderr:
-		return said
+	case text := <-c.stderr:
+		return text
 	case <-time.After(time.Second):
 		return ""
 	}
 }
 
-func (c *sshConversation) close() {
-	if !c.asked {
+func (c *sshConnection) close() {
+	if !c.requested {
 		// Asking for nothing keeps a poll out of the remote's error log.
 		_, _ = c.stdin.Write(pktline.FlushPkt)
 	}
