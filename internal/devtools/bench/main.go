@@ -72,6 +72,9 @@ func run(ctx context.Context, args []string, out, progress io.Writer) error {
 	if err := b.measureCompany(ctx); err != nil {
 		return err
 	}
+	if err := b.measureGit(ctx); err != nil {
+		return err
+	}
 	if len(b.results) == 0 {
 		return errors.New("none of those servers takes part in those cases; the edit case needs the server tenfold")
 	}

@@ -24,7 +24,7 @@ const (
 )
 
 func serverNames() []string {
-	return []string{ours, baseline, uncached, tenfold, floor, goSDK, typeScript, fastMCP}
+	return []string{ours, baseline, uncached, tenfold, floor, goSDK, typeScript, fastMCP, fromGit}
 }
 
 // server says how to run one of the servers.

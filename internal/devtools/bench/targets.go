@@ -59,7 +59,7 @@ func judge(r results, all []workload) []verdict {
 		verdict{tenTimes, "CPU of a read that misses the cache ÷ the pool's", 1.1, growth("every-skill")},
 		verdict{tenTimes, "Until an edit is served, ms", 2000, r[figure{caseEdit, tenfold, editMillis}]},
 	)
-	return slices.DeleteFunc(append(verdicts, companyVerdicts(r)...), func(v verdict) bool { return len(v.measured) == 0 })
+	return slices.DeleteFunc(slices.Concat(verdicts, companyVerdicts(r), gitVerdicts(r)), func(v verdict) bool { return len(v.measured) == 0 })
 }
 
 func companyVerdicts(r results) (verdicts []verdict) {

@@ -14,73 +14,89 @@ import (
 	"github.com/org/mcp-skills-server/internal/source/unpack"
 )
 
-// checkOut writes the files of a commit. A submodule becomes an empty folder, and an LFS file its pointer.
-func (s *store) checkOut(ctx context.Context, commit plumbing.Hash, into *unpack.Writer) error {
-	if s.objects[commit].kind != plumbing.CommitObject {
-		return unpack.Refuse("%s is not a commit; correct the ref in --source", commit)
+// checkout writes the files of a commit. A submodule becomes an empty folder, and an LFS file its pointer.
+type checkout struct {
+	*store
+	into     *unpack.Writer
+	lfsFiles []lfsFile
+	// saved lets the checkout be the base of the next.
+	saved map[plumbing.Hash]savedObject
+}
+
+func (s *store) checkOut(ctx context.Context, commit plumbing.Hash, into *unpack.Writer) (*checkout, error) {
+	if s.objects[commit].kind != plumbing.CommitObject && s.base.objects[commit].Kind != plumbing.CommitObject {
+		return nil, unpack.Refuse("%s is not a commit; correct the ref in --source", commit)
 	}
-	text, err := s.content(commit, plumbing.CommitObject)
+	c := &checkout{store: s, into: into, saved: map[plumbing.Hash]savedObject{}}
+	text, err := c.readAndSave(commit, plumbing.CommitObject)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	firstLine, _, _ := bytes.Cut(text, []byte("\n"))
-	return s.writeFolder(ctx, plumbing.NewHash(strings.TrimPrefix(string(firstLine), "tree ")), "", into)
+	return c, c.writeFolder(ctx, treeOf(text), "")
 }
 
-func (s *store) content(hash plumbing.Hash, kind plumbing.ObjectType) ([]byte, error) {
-	found := s.objects[hash]
-	if found.kind != kind {
-		return nil, errDamaged
-	}
-	return s.bytes(found.extent)
+func treeOf(commit []byte) plumbing.Hash {
+	firstLine, _, _ := bytes.Cut(commit, []byte("\n"))
+	return plumbing.NewHash(strings.TrimPrefix(string(firstLine), "tree "))
 }
 
-func (s *store) writeFolder(ctx context.Context, hash plumbing.Hash, folder string, into *unpack.Writer) error {
-	listing, err := s.content(hash, plumbing.TreeObject)
+func (c *checkout) readAndSave(hash plumbing.Hash, kind plumbing.ObjectType) ([]byte, error) {
+	content, err := c.content(hash, kind)
+	c.saved[hash] = savedObject{kind, content}
+	return content, err
+}
+
+func (c *checkout) writeFolder(ctx context.Context, hash plumbing.Hash, folder string) error {
+	listing, err := c.readAndSave(hash, plumbing.TreeObject)
 	for err == nil && len(listing) > 0 {
 		var entry treeEntry
 		if entry, listing, err = nextEntry(listing); err == nil {
-			err = s.writeEntry(ctx, entry, path.Join(folder, entry.name), into)
+			err = c.writeEntry(ctx, entry, path.Join(folder, entry.name))
 		}
 	}
 	return err
 }
 
-func (s *store) writeEntry(ctx context.Context, entry treeEntry, name string, into *unpack.Writer) error {
+func (c *checkout) writeEntry(ctx context.Context, entry treeEntry, name string) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	switch entry.mode {
 	case filemode.Submodule:
-		return into.Folder(name)
+		return c.into.Folder(name)
 	case filemode.Dir:
-		if err := into.Folder(name); err != nil {
+		if err := c.into.Folder(name); err != nil {
 			return err
 		}
-		return s.writeFolder(ctx, entry.hash, name, into)
+		return c.writeFolder(ctx, entry.hash, name)
 	case filemode.Symlink:
-		target, err := s.content(entry.hash, plumbing.BlobObject)
+		target, err := c.readAndSave(entry.hash, plumbing.BlobObject)
 		if err != nil {
 			return err
 		}
-		return into.Link(name, string(target))
+		return c.into.Link(name, string(target))
 	default:
-		blob := s.objects[entry.hash]
-		if blob.kind != plumbing.BlobObject {
-			return errDamaged
-		}
-		executable := entry.mode == filemode.Executable
-		if blob.size <= source.MaxLFSPointerBytes {
-			content, err := s.bytes(blob.extent)
-			if err != nil {
-				return err
-			}
-			if pointer, ok := source.ParseLFSPointer(content); ok {
-				s.lfsFiles = append(s.lfsFiles, lfsFile{pointer, name, executable})
-			}
-		}
-		return into.File(name, executable, blob.size, io.NewSectionReader(s.file, blob.start, blob.size))
+		return c.writeFile(entry.hash, name, entry.mode == filemode.Executable)
 	}
+}
+
+func (c *checkout) writeFile(hash plumbing.Hash, name string, executable bool) error {
+	_, isSaved := c.base.objects[hash]
+	blob, inPack := c.objects[hash]
+	switch {
+	case !inPack && !isSaved && c.base.has(hash):
+		return c.base.writeFile(hash, name, executable, c.into)
+	case blob.kind == plumbing.BlobObject && blob.size > source.MaxLFSPointerBytes:
+		return c.into.File(name, executable, blob.size, io.NewSectionReader(c.file, blob.start, blob.size))
+	}
+	content, err := c.content(hash, plumbing.BlobObject)
+	if err != nil {
+		return err
+	}
+	if pointer, ok := source.ParseLFSPointer(content); ok {
+		c.lfsFiles, c.saved[hash] = append(c.lfsFiles, lfsFile{pointer, name, executable}), savedObject{plumbing.BlobObject, content}
+	}
+	return c.into.File(name, executable, int64(len(content)), bytes.NewReader(content))
 }
 
 type treeEntry struct {

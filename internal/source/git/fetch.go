@@ -66,6 +66,7 @@ type resolvedRef struct {
 	commit      plumbing.Hash
 	// want leads to the commit. It is zero when the commit has to be looked for in the history.
 	want plumbing.Hash
+	base base
 	// objects is set by receive.
 	objects *store
 }
@@ -158,7 +159,19 @@ func (r *resolvedRef) notInHistory() error {
 	return remote.Fail(fmt.Sprintf("the repository has no commit %s on a branch or tag", r.commit), "Push it, or correct the ref in --source.")
 }
 
-// receive asks for the one commit, once, and claims to have nothing, so a force-push is no special case.
+// UseBase implements remote.Incremental. Only a host that knows of shallow clones can be told of a commit without its history.
+func (r *resolvedRef) UseBase(cached remote.Base) bool {
+	if r.want.IsZero() || !r.refs.Capabilities.Supports(capability.Shallow) {
+		return false
+	}
+	opened, err := openBase(cached)
+	if err == nil {
+		r.base = opened
+	}
+	return err == nil
+}
+
+// receive asks for the one commit, once. The base need not be its ancestor, so a force-push is no special case.
 func (r *resolvedRef) receive(ctx context.Context, limits unpack.Limits, scratchDir string) error {
 	if r.objects != nil {
 		return nil
@@ -174,7 +187,7 @@ func (r *resolvedRef) receive(ctx context.Context, limits unpack.Limits, scratch
 	if err != nil {
 		return err
 	}
-	if r.objects, err = newStore(scratchDir, limits); err != nil {
+	if r.objects, err = newStore(scratchDir, limits, r.base); err != nil {
 		return err
 	}
 	if err := r.objects.readPack(ctx, limits.Reader("the download", pack)); err != nil {
@@ -188,23 +201,31 @@ func (r *resolvedRef) receive(ctx context.Context, limits unpack.Limits, scratch
 }
 
 // Download implements remote.ResolvedRef.
-func (r *resolvedRef) Download(ctx context.Context, into *unpack.Writer, scratchDir string) error {
-	if err := r.receive(ctx, into.Limits(), scratchDir); err != nil {
+func (r *resolvedRef) Download(ctx context.Context, into *unpack.Writer, dir string) error {
+	if err := r.receive(ctx, into.Limits(), dir); err != nil {
 		return err
 	}
-	if err := r.objects.checkOut(ctx, r.commit, into); err != nil {
+	written, err := r.objects.checkOut(ctx, r.commit, into)
+	if err != nil {
+		return err
+	}
+	if err := saveObjects(dir, written.saved); err != nil {
 		return err
 	}
 	// The rest of a large repository may hold far more than its skills do.
-	wanted := slices.DeleteFunc(r.objects.lfsFiles, func(f lfsFile) bool {
+	wanted := slices.DeleteFunc(written.lfsFiles, func(f lfsFile) bool {
 		return r.address.subfolder != "" && !strings.HasPrefix(f.name, r.address.subfolder+"/")
 	})
-	return r.fetchLFS(ctx, wanted, into, scratchDir)
+	return r.fetchLFS(ctx, wanted, into, dir)
 }
 
 func (r *resolvedRef) request() (*packp.UploadPackRequest, error) {
 	request := packp.NewUploadPackRequestFromCapabilities(r.refs.Capabilities)
-	request.Capabilities.Delete(capability.ThinPack)
+	if r.base.commit.IsZero() {
+		request.Capabilities.Delete(capability.ThinPack)
+	} else {
+		request.Shallows, request.Haves = []plumbing.Hash{r.base.commit}, []plumbing.Hash{r.base.commit}
+	}
 	var err error
 	if r.refs.Capabilities.Supports(capability.NoProgress) {
 		err = request.Capabilities.Set(capability.NoProgress)
@@ -224,7 +245,7 @@ func (r *resolvedRef) request() (*packp.UploadPackRequest, error) {
 // requestPack sends the request and returns the pack.
 func (r *resolvedRef) requestPack(ctx context.Context, request *packp.UploadPackRequest) (io.Reader, error) {
 	var encoded bytes.Buffer
-	if err := errors.Join(request.UploadRequest.Encode(&encoded), pktline.NewEncoder(&encoded).EncodeString("done\n")); err != nil {
+	if err := errors.Join(request.UploadRequest.Encode(&encoded), request.UploadHaves.Encode(&encoded, false), pktline.NewEncoder(&encoded).EncodeString("done\n")); err != nil {
 		return nil, err
 	}
 	output, err := r.conn.uploadPack(ctx, encoded.Bytes())

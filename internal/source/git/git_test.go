@@ -203,7 +203,7 @@ func FuzzDamagedPack(f *testing.F) {
 	f.Add(pack.bytes())
 	f.Fuzz(func(t *testing.T, damaged []byte) {
 		dir, limits := t.TempDir(), unpack.Limits{Bytes: 10_000, Entries: 50}
-		objects, err := newStore(dir, limits)
+		objects, err := newStore(dir, limits, base{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -213,7 +213,10 @@ func FuzzDamagedPack(f *testing.F) {
 			t.Fatal(err)
 		}
 		defer func() { _ = writer.Close() }()
-		if objects.readPack(t.Context(), bytes.NewBuffer(damaged)) != nil || objects.checkOut(t.Context(), commit, writer) != nil {
+		if objects.readPack(t.Context(), bytes.NewBuffer(damaged)) != nil {
+			return
+		}
+		if _, err := objects.checkOut(t.Context(), commit, writer); err != nil {
 			return
 		}
 		if got, _ := os.ReadFile(filepath.Join(dir, "file")); string(got) != text+"!" {

@@ -3,15 +3,18 @@ package git
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash"
 	"io"
 	"net/http"
 	"net/url"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -67,8 +70,9 @@ func (r *resolvedRef) fetchLFS(ctx context.Context, files []lfsFile, into *unpac
 		used += f.Size
 		return false
 	})
-	if len(files) == 0 {
-		return nil
+	files, err := r.reuseLFS(files, into)
+	if err != nil || len(files) == 0 {
+		return err
 	}
 	client, err := r.credentials.HTTPClient()
 	if err != nil {
@@ -93,6 +97,25 @@ func (r *resolvedRef) fetchLFS(ctx context.Context, files []lfsFile, into *unpac
 		}
 	}
 	return ctx.Err()
+}
+
+// reuseLFS takes what the base has under the same names, and returns the rest.
+func (r *resolvedRef) reuseLFS(files []lfsFile, into *unpack.Writer) (missing []lfsFile, err error) {
+	if r.base.commit.IsZero() {
+		return files, nil
+	}
+	for _, f := range files {
+		file, info, damaged := r.base.open(f.name, f.OID, func(int64) hash.Hash { return sha256.New() })
+		if damaged == nil && info.Size() == f.Size {
+			err = into.Replace(f.name, f.executable, file, info)
+		} else {
+			missing = append(missing, f)
+		}
+		if _ = file.Close(); err != nil {
+			return nil, err
+		}
+	}
+	return missing, nil
 }
 
 // fetchBatch fails only if the tree cannot be written.
@@ -149,7 +172,7 @@ func (c *lfsClient) locate(ctx context.Context, endpoint lfsAction, files []lfsF
 }
 
 func (c *lfsClient) fetchFile(ctx context.Context, action lfsAction, f lfsFile) error {
-	staged, err := os.CreateTemp(c.scratchDir, "lfs")
+	staged, err := os.OpenFile(filepath.Join(c.scratchDir, "lfs-"+rand.Text()), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o644) //nolint:gosec // The mode of the tree's files, since it becomes one.
 	if err != nil {
 		return err
 	}
@@ -158,9 +181,13 @@ func (c *lfsClient) fetchFile(ctx context.Context, action lfsAction, f lfsFile) 
 		trace.SpanFromContext(ctx).RecordError(err)
 		return nil
 	}
+	info, err := staged.Stat()
+	if err != nil {
+		return err
+	}
 	c.writing.Lock()
 	defer c.writing.Unlock()
-	return c.into.Replace(f.name, f.executable, f.Size, io.NewSectionReader(staged, 0, f.Size))
+	return c.into.Replace(f.name, f.executable, staged, info)
 }
 
 func (c *lfsClient) download(ctx context.Context, action lfsAction, f lfsFile, to io.Writer) error {
@@ -169,11 +196,11 @@ func (c *lfsClient) download(ctx context.Context, action lfsAction, f lfsFile, t
 		return err
 	}
 	defer func() { _ = content.Close() }()
-	hash := sha256.New()
-	if _, err := io.CopyN(io.MultiWriter(to, hash), content, f.Size); err != nil {
+	sum := sha256.New()
+	if _, err := io.CopyN(io.MultiWriter(to, sum), content, f.Size); err != nil {
 		return err
 	}
-	if hex.EncodeToString(hash.Sum(nil)) != f.OID {
+	if hex.EncodeToString(sum.Sum(nil)) != f.OID {
 		return errors.New("an LFS object does not match its pointer")
 	}
 	return nil

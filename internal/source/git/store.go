@@ -18,6 +18,9 @@ import (
 // It is the largest file that GitHub accepts.
 const maxInMemoryBytes = 100 << 20
 
+// notInPack is the packOffset of an object that a thin pack takes from the base.
+const notInPack = -1
+
 var errDamaged = errors.New("the remote sent a damaged pack")
 
 // extent is where some inflated bytes are in the store's file.
@@ -31,8 +34,8 @@ type object struct {
 	packOffset int64
 }
 
-// base names the object that a delta changes, in one of two ways.
-type base struct {
+// deltaBase names the object that a delta changes, in one of two ways.
+type deltaBase struct {
 	packOffset int64
 	hash       plumbing.Hash
 }
@@ -41,24 +44,24 @@ type base struct {
 // with the repository. Objects are found by the hash of what arrived, so a
 // damaged one is never used.
 type store struct {
-	lfsFiles []lfsFile // found by checkOut
-	file     *os.File
-	out      *bufio.Writer
-	size     int64
-	limits   unpack.Limits
+	base   base
+	file   *os.File
+	out    *bufio.Writer
+	size   int64
+	limits unpack.Limits
 
 	objects map[plumbing.Hash]object
-	deltas  map[base][]object
+	deltas  map[deltaBase][]object
 }
 
-func newStore(dir string, limits unpack.Limits) (*store, error) {
+func newStore(dir string, limits unpack.Limits, base base) (*store, error) {
 	file, err := os.CreateTemp(dir, "objects")
 	if err != nil {
 		return nil, err
 	}
 	return &store{
-		file: file, out: bufio.NewWriterSize(file, 64<<10), limits: limits,
-		objects: map[plumbing.Hash]object{}, deltas: map[base][]object{},
+		base: base, file: file, out: bufio.NewWriterSize(file, 64<<10), limits: limits,
+		objects: map[plumbing.Hash]object{}, deltas: map[deltaBase][]object{},
 	}, nil
 }
 
@@ -91,7 +94,7 @@ func (s *store) readPack(ctx context.Context, pack io.Reader) error {
 			return err
 		}
 		if header.Type.IsDelta() {
-			on := base{packOffset: header.OffsetReference, hash: header.Reference}
+			on := deltaBase{packOffset: header.OffsetReference, hash: header.Reference}
 			s.deltas[on] = append(s.deltas[on], added)
 		} else {
 			whole = append(whole, added)
@@ -122,10 +125,15 @@ func (s *store) add(kind plumbing.ObjectType, packOffset, size int64, write func
 // applyDeltas works from each whole object to the deltas that build on it, so
 // their order in the pack does not matter and a cycle is never entered.
 func (s *store) applyDeltas(ctx context.Context, ready []object) error {
+	for on := range s.deltas {
+		if s.base.has(on.hash) {
+			ready = append(ready, object{hash: on.hash, packOffset: notInPack})
+		}
+	}
 	for len(ready) > 0 && len(s.deltas) > 0 {
 		parent := ready[len(ready)-1]
 		ready = ready[:len(ready)-1]
-		for _, on := range []base{{packOffset: parent.packOffset}, {hash: parent.hash}} {
+		for _, on := range []deltaBase{{packOffset: parent.packOffset}, {hash: parent.hash}} {
 			for _, delta := range s.deltas[on] {
 				if err := ctx.Err(); err != nil {
 					return err
@@ -146,7 +154,7 @@ func (s *store) applyDeltas(ctx context.Context, ready []object) error {
 }
 
 func (s *store) applyDelta(parent, delta object) (object, error) {
-	original, err := s.bytes(parent.extent)
+	original, err := s.read(parent.hash)
 	if err != nil {
 		return object{}, err
 	}
@@ -159,11 +167,11 @@ func (s *store) applyDelta(parent, delta object) (object, error) {
 	if size, _ := binary.Uvarint(patch[max(skip, 0):]); size > maxInMemoryBytes {
 		return object{}, tooLargeForMemory()
 	}
-	result, err := packfile.PatchDelta(original, patch)
+	result, err := packfile.PatchDelta(original.Content, patch)
 	if err != nil {
 		return object{}, errDamaged
 	}
-	return s.add(parent.kind, delta.packOffset, int64(len(result)), func(w io.Writer) (int64, error) {
+	return s.add(original.Kind, delta.packOffset, int64(len(result)), func(w io.Writer) (int64, error) {
 		written, err := w.Write(result)
 		return int64(written), err
 	})
@@ -171,6 +179,26 @@ func (s *store) applyDelta(parent, delta object) (object, error) {
 
 func tooLargeForMemory() error {
 	return unpack.Refuse("it has a file of more than %d MiB that git sends as a delta; remove the file", maxInMemoryBytes>>20)
+}
+
+// read returns an object of the pack, or else of the base.
+func (s *store) read(hash plumbing.Hash) (savedObject, error) {
+	if found, ok := s.objects[hash]; ok {
+		content, err := s.bytes(found.extent)
+		return savedObject{found.kind, content}, err
+	}
+	if !s.base.has(hash) {
+		return savedObject{}, errDamaged
+	}
+	return s.base.read(hash)
+}
+
+func (s *store) content(hash plumbing.Hash, kind plumbing.ObjectType) ([]byte, error) {
+	found, err := s.read(hash)
+	if err == nil && found.Kind != kind {
+		return nil, errDamaged
+	}
+	return found.Content, err
 }
 
 func (s *store) bytes(at extent) ([]byte, error) {

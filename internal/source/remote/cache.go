@@ -33,7 +33,7 @@ const (
 //
 //	v1/lock                         held briefly, to make, lease or delete an entry
 //	v1/SOURCE/ENTRY/lease            held, shared, by each process that uses the entry
-//	v1/SOURCE/ENTRY/tree/            the files
+//	v1/SOURCE/ENTRY/tree/            the files, hard-linked to those of the revision before where they are the same
 //	v1/SOURCE/ENTRY/manifest.json    written last
 //
 // The system drops a lock when its process dies, so a crash leaves only entries
@@ -55,6 +55,7 @@ type cacheEntry struct {
 	revision   string
 	signatures []verify.Signature
 	lease      *flock.Flock
+	leasedAt   time.Time
 	// nextCheck is when stillIntact reads the files again.
 	nextCheck time.Time
 

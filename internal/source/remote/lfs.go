@@ -49,7 +49,7 @@ func (s *Source) retryLFS(ctx context.Context, held *cacheEntry, resolved Resolv
 	held.postponeLFS()
 	var fresh *cacheEntry
 	err := s.step(ctx, "source.download", credentials, func(ctx context.Context) (err error) {
-		fresh, err = s.download(ctx, resolved)
+		fresh, err = s.downloadChanges(ctx, resolved, credentials)
 		return err
 	})
 	if err != nil {

@@ -47,8 +47,8 @@ type Address interface {
 // ResolvedRef is a revision that a remote is ready to send.
 type ResolvedRef interface {
 	Revision() string
-	// Download writes the files. It may keep temporary ones in scratchDir.
-	Download(ctx context.Context, into *unpack.Writer, scratchDir string) error
+	// Download writes the files. What it leaves in dir lasts as long as they do.
+	Download(ctx context.Context, into *unpack.Writer, dir string) error
 	Close()
 }
 
@@ -176,7 +176,7 @@ func (s *Source) fetch(ctx context.Context) (*cacheEntry, error) {
 	}
 	var refused, noSubfolder bool
 	err = s.step(ctx, "source.download", credentials, func(ctx context.Context) (err error) {
-		held, err = s.download(ctx, resolved)
+		held, err = s.downloadChanges(ctx, resolved, credentials)
 		_, refused = errors.AsType[*unpack.RefusedError](err)
 		noSubfolder = errors.Is(err, errNoSubfolder)
 		return err
@@ -312,6 +312,7 @@ func (s *Source) hold(leased *cacheEntry) *cacheEntry {
 	if replaced, ok := s.held[leased.tree()]; ok {
 		_ = replaced.lease.Unlock()
 	}
+	leased.leasedAt = time.Now()
 	s.held[leased.tree()], leased.nextCheck = leased, time.Now().Add(shortestCheckPause)
 	return leased
 }

@@ -122,31 +122,38 @@ func (w *Writer) Folder(name string) error {
 
 // File writes exactly size bytes of content. Only the executable bit of its mode is kept.
 func (w *Writer) File(name string, executable bool, size int64, content io.Reader) error {
+	if err := w.addBytes(size); err != nil {
+		return err
+	}
+	return w.create(name, func(name string) error { return w.write(name, executable, size, content) })
+}
+
+func (w *Writer) addBytes(size int64) error {
 	if err := w.limits.CheckBytes("the unpacked content", size); err != nil {
 		return err
 	}
 	w.bytes += size
-	if err := w.limits.CheckBytes("the unpacked content", w.bytes); err != nil {
-		return err
-	}
+	return w.limits.CheckBytes("the unpacked content", w.bytes)
+}
+
+// write never opens an existing file, which another revision may share.
+func (w *Writer) write(name string, executable bool, size int64, content io.Reader) error {
 	mode := fs.FileMode(0o644)
 	if executable {
 		mode = 0o755
 	}
-	return w.create(name, func(name string) error {
-		file, err := w.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-		if err != nil {
-			return err
-		}
-		_, err = io.CopyN(file, content, size)
-		return errors.Join(err, file.Close())
-	})
+	file, err := w.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return err
+	}
+	_, err = io.CopyN(file, content, size)
+	return errors.Join(err, file.Close())
 }
 
-// Replace is File for a name that is already counted.
-func (w *Writer) Replace(name string, executable bool, size int64, content io.Reader) error {
+// Replace is Reuse for a name that is already counted.
+func (w *Writer) Replace(name string, executable bool, original *os.File, info fs.FileInfo) error {
 	w.entries--
-	return w.File(name, executable, size, content)
+	return w.Reuse(name, executable, original, info)
 }
 
 // Link makes a symbolic link.

@@ -1,0 +1,110 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/org/mcp-skills-server/internal/devtools/githost"
+	"github.com/org/mcp-skills-server/internal/devtools/mcpclient"
+)
+
+const (
+	// fromGit is this server with the pool in a repository. It needs the git program.
+	fromGit = "git"
+
+	caseGitEdit, caseGitFirst = "git-edit", "git-first"
+	wireBytes                 = "bytes on the wire"
+)
+
+// measureGit compares a commit that edits one skill with the first fetch. Both last until the server is idle again, and so
+// include loading and indexing. The first fetch leaves out what starting with the examples costs.
+func (b *bench) measureGit(ctx context.Context) error {
+	if !b.wants(caseGitEdit) || !slices.Contains(b.serverNames, fromGit) {
+		return nil
+	}
+	if err := os.CopyFS(b.path(fromGit), os.DirFS(b.pool.dir)); err != nil {
+		return err
+	}
+	host, err := githost.Start(ctx, b.path("skills.git"), b.path(fromGit))
+	if err != nil {
+		return err
+	}
+	defer host.Close()
+	for round := range b.starts {
+		fmt.Fprintf(b.progress, "A git source, round %d of %d\n", round+1, b.starts)
+		if err := b.fetchAndEdit(ctx, host, round); err != nil {
+			return fmt.Errorf("from git: %w", err)
+		}
+	}
+	return nil
+}
+
+func (b *bench) fetchAndEdit(ctx context.Context, host *githost.Host, round int) error {
+	start, err := b.cpuOfStarting(ctx)
+	if err != nil {
+		return err
+	}
+	ping := newRequest(version2025, mcpclient.Call{Method: "ping"}, func(*result) error { return nil })
+	transferred := host.Transferred()
+	p, err := b.start(ctx, b.deployed(fromGit, "", b.binary, ping, []string{
+		"--source", host.Source(), "--cache-dir", b.path(fmt.Sprint("cache", round)), "--source-poll-interval", "0",
+	}))
+	if err != nil {
+		return err
+	}
+	defer p.stop()
+	cpu := start
+	record := func(name string, served skill) error {
+		for began := time.Now(); ; time.Sleep(100 * time.Millisecond) {
+			if _, _, err := p.endpoint.ask(read(version2026, served)); err == nil {
+				break
+			} else if time.Since(began) > patience {
+				return err
+			}
+		}
+		if _, _, err := p.endpoint.ask(search("balanced", served)); err != nil {
+			return err
+		}
+		after, err := p.awaitQuiet(b.duration)
+		b.results.add(name, fromGit, sample{cpuMicros: 1000 * millis(after-cpu), wireBytes: float64(host.Transferred() - transferred)})
+		cpu, transferred = after, host.Transferred()
+		return err
+	}
+	if err := record(caseGitFirst, b.pool.hot()); err != nil {
+		return err
+	}
+	edited := b.pool.plain[1]
+	edited.text += fmt.Sprintf("\nOne more line, number %d.\n", round)
+	if err := errors.Join(edited.write(b.path(fromGit)), host.Commit(ctx, edited.name)); err != nil {
+		return err
+	}
+	if _, _, err := p.endpoint.ask(newRequest(version2026, mcpclient.CallTool("refresh_skills"), ping.check)); err != nil {
+		return err
+	}
+	return record(caseGitEdit, edited)
+}
+
+func (b *bench) cpuOfStarting(ctx context.Context) (time.Duration, error) {
+	s, err := b.withExamples()
+	if err != nil {
+		return 0, err
+	}
+	p, err := b.start(ctx, s)
+	if err != nil {
+		return 0, err
+	}
+	defer p.stop()
+	return p.awaitQuiet(b.duration / 3)
+}
+
+func gitVerdicts(r results) []verdict {
+	share := func(quantity string) series {
+		return r[figure{caseGitEdit, fromGit, quantity}].over(r[figure{caseGitFirst, fromGit, quantity}])
+	}
+	const work = "One edit in a git source"
+	return []verdict{{work, "CPU ÷ the first fetch's", 0.2, share(cpuMicros)}, {work, "Bytes ÷ the first fetch's", 0.2, share(wireBytes)}}
+}
