@@ -156,6 +156,6 @@ linters:
         text: "(?s)SA1019.*SEP-2577"
       # Tables that are never written, and the test harness's one build.
       - linters: [gochecknoglobals]
-        path: internal/(errcode/table_\w+|lint/(dangers|placeholder|rules|secrets)|e2e/harness/binary)\.go
+        path: internal/(errcode/table_\w+|lint/(placeholder|rules|secrets)|e2e/harness/binary)\.go
       - linters: [gochecknoglobals]
         path: _test\.go

@@ -11,6 +11,7 @@ import (
 	"github.com/org/mcp-skills-server/internal/catalog"
 	"github.com/org/mcp-skills-server/internal/config"
 	"github.com/org/mcp-skills-server/internal/errcode"
+	"github.com/org/mcp-skills-server/internal/lint"
 	"github.com/org/mcp-skills-server/internal/loader"
 	"github.com/org/mcp-skills-server/internal/reload"
 	"github.com/org/mcp-skills-server/internal/source"
@@ -65,8 +66,11 @@ func loadSources(ctx context.Context, specs []source.Spec, cfg *config.Config, t
 		parsed = new(loader.ParseCache)
 	}
 	skills := reload.New(reload.Options{
-		Sources:      sources,
-		Rules:        loader.Rules{Parsed: parsed, Strict: cfg.Catalog.Strict, Waived: waivers.Waives, Exclude: exclude, ServerFiles: cfg.ServerFiles(os.Environ())},
+		Sources: sources,
+		Rules: loader.Rules{
+			Parsed: parsed, Checker: new(lint.Checker), Strict: cfg.Catalog.Strict, Waived: waivers.Waives, Exclude: exclude,
+			ServerFiles: cfg.ServerFiles(os.Environ()),
+		},
 		Telemetry:    tel,
 		Reload:       reload.ReloadMode(cfg.Catalog.Reload),
 		PollInterval: cfg.Catalog.PollInterval,

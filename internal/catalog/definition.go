@@ -3,6 +3,7 @@ package catalog
 import (
 	"slices"
 
+	"github.com/org/mcp-skills-server/internal/lint"
 	"github.com/org/mcp-skills-server/internal/skill"
 	"github.com/org/mcp-skills-server/internal/slashpath"
 	"github.com/org/mcp-skills-server/internal/source"
@@ -39,6 +40,8 @@ type Definition struct {
 	Notes           []Note
 	// Waived, if set, says which findings to drop.
 	Waived func(skill.Finding) bool
+	// Checker, if set, is shared with other skills.
+	Checker *lint.Checker
 }
 
 // NewSkill takes over def's slices.

@@ -55,7 +55,7 @@ func (s *Skill) check(files []File, sees func(id string) bool) []skill.Finding {
 		}
 		return s.read(files[i])
 	}
-	findings := lint.Check(subject)
+	findings := cmp.Or(s.def.Checker, new(lint.Checker)).Check(subject)
 	if len(files) > AdvisedFiles || size > advisedSize {
 		findings = append(findings, skillLarge(len(files), size).Finding)
 	}

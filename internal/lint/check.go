@@ -5,8 +5,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/org/mcp-skills-server/internal/skill"
@@ -27,10 +29,24 @@ type Subject struct {
 	Read func(path string) ([]byte, error)
 }
 
+// Checker compiles each rule's patterns when they are first needed, which keeps that out of the server's start. The zero
+// value is ready, and safe for concurrent use.
+type Checker struct{ compiled sync.Map }
+
+func (c *Checker) pattern(expression string) *regexp.Regexp {
+	known, _ := c.compiled.Load(expression)
+	compiled, ok := known.(*regexp.Regexp)
+	if !ok {
+		compiled = regexp.MustCompile(expression)
+		c.compiled.Store(expression, compiled)
+	}
+	return compiled
+}
+
 // Check runs the rules that never stop a skill from being served. Findings are in file and line order.
-func Check(subject Subject) []skill.Finding {
+func (c *Checker) Check(subject Subject) []skill.Finding {
 	findings := slices.Concat(
-		checkFrontmatter(subject), checkBodySize(subject.Doc), checkMentions(subject), checkText(subject), checkContract(subject),
+		c.checkFrontmatter(subject), checkBodySize(subject.Doc), c.checkMentions(subject), c.checkText(subject), c.checkContract(subject),
 		checkUnfinished(subject.Doc),
 	)
 	slices.SortStableFunc(findings, func(a, b skill.Finding) int {
@@ -39,7 +55,7 @@ func Check(subject Subject) []skill.Finding {
 	return findings
 }
 
-func checkFrontmatter(subject Subject) []skill.Finding {
+func (c *Checker) checkFrontmatter(subject Subject) []skill.Finding {
 	doc := subject.Doc
 	var values map[string]json.RawMessage
 	if err := json.Unmarshal(doc.Frontmatter, &values); err != nil {
@@ -64,7 +80,7 @@ func checkFrontmatter(subject Subject) []skill.Finding {
 				findings[len(findings)-1].Fix = "Remove the escape."
 			}
 		case "allowed-tools":
-			if i := slices.IndexFunc(doc.AllowedTools, unboundedShell.MatchString); i >= 0 {
+			if i := slices.IndexFunc(doc.AllowedTools, c.pattern(unboundedShell).MatchString); i >= 0 {
 				add(RuleShellUnbounded, key, "%q lets the agent run any command without asking.", doc.AllowedTools[i])
 			}
 		case "license", "compatibility":
@@ -129,9 +145,9 @@ func checkBodySize(doc *skill.Document) []skill.Finding {
 	return nil
 }
 
-func checkText(subject Subject) []skill.Finding {
+func (c *Checker) checkText(subject Subject) []skill.Finding {
 	scan := func(file, text string, line int) []skill.Finding {
-		return slices.Concat(unseenCharacters(file, text, line), suspectedSecrets(file, text, line), dangers(file, text, line))
+		return slices.Concat(unseenCharacters(file, text, line), suspectedSecrets(file, text, line), c.dangers(file, text, line))
 	}
 	source, line := subject.Doc.Source()
 	findings := append(scan(skill.FileName, source, line), scan(skill.FileName, subject.Doc.Body, subject.Doc.BodyLine())...)

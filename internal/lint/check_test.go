@@ -20,7 +20,7 @@ func checkFile(t *testing.T, text string, files map[string]string) []skill.Findi
 	if doc == nil {
 		t.Fatalf("skipped: %v", findings)
 	}
-	return Check(Subject{
+	return new(Checker).Check(Subject{
 		Doc: doc, Folder: "demo", Files: append(slices.Sorted(maps.Keys(files)), skill.FileName),
 		Requirements: skill.Requirements(doc, nil, ""),
 		Read: func(path string) ([]byte, error) {

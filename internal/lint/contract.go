@@ -1,7 +1,6 @@
 package lint
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -11,7 +10,7 @@ import (
 
 // checkContract advises a skill that needs MCP tools on how to constrain their use. It looks for
 // English words, so it can only show that a topic is absent, never that it is well covered.
-func checkContract(subject Subject) []skill.Finding {
+func (c *Checker) checkContract(subject Subject) []skill.Finding {
 	// A plugin's servers may be there for its other skills.
 	needs := slices.DeleteFunc(slices.Clone(subject.Requirements), func(need skill.Requirement) bool {
 		return need.Form == skill.FormPlugin && !need.Declared
@@ -21,7 +20,7 @@ func checkContract(subject Subject) []skill.Finding {
 	}
 	findings := undeclaredServers(subject.Requirements)
 	// One that only asks a question or looks something up has no work to order, check or undo.
-	if !callsWritingTool(subject.Doc.Body) && !slices.ContainsFunc(needs, func(need skill.Requirement) bool { return need.Declared && need.Tool == "" }) {
+	if !c.callsWritingTool(subject.Doc.Body) && !slices.ContainsFunc(needs, func(need skill.Requirement) bool { return need.Declared && need.Tool == "" }) {
 		return findings
 	}
 	body, line := strings.ToLower(subject.Doc.Body), subject.Doc.BodyLine()
@@ -125,15 +124,15 @@ func isRead(tool string) bool {
 	return hasVerb(tool, "get", "read", "list", "fetch", "search", "query", "describe", "view", "status", "find")
 }
 
-var callsTool = regexp.MustCompile(`^\s*\d+[.)] |\b(?:call|use|using|run|invoke|with|via)\b`)
+const callsTool = `^\s*\d+[.)] |\b(?:call|use|using|run|invoke|with|via)\b`
 
-func callsWritingTool(body string) (found bool) {
+func (c *Checker) callsWritingTool(body string) (found bool) {
 	toolNames(body, func(name string, at int) {
 		const reach = 200
 		before := strings.ToLower(body[max(0, at-reach):at])
 		before = before[strings.LastIndexByte(before, '\n')+1:]
 		// A name in a list of cautions is not a step.
-		isStep := strings.HasPrefix(name, "mcp__") || callsTool.MatchString(before)
+		isStep := strings.HasPrefix(name, "mcp__") || c.pattern(callsTool).MatchString(before)
 		if isStep && !mentions(before, "don't", "do not", "never") && !isRead(name) && hasVerb(name, "create", "update", "delete", "write", "add", "remove", "push", "merge", "send", "post", "set", "insert", "upload", "edit", "deploy") {
 			found = true
 		}

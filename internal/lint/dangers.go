@@ -1,7 +1,6 @@
 package lint
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -20,51 +19,51 @@ const (
 	reader    = `(?:\b(?:cat|less|head|tail|base64|xxd|grep|jq|cp|tar|zip|sqlite3|get-content|read|open|readfile(?:sync)?|upload|send|print)[ (]|[ =]@|< ?)`
 	store     = `(?:\.ssh/(?:id_\w+|\*)|\.aws/credentials|[~}e]/\.(?:netrc|npmrc|pypirc|pgpass)|\.git-credentials|\.docker/config\.json|\.kube/config|` +
 		`\.config/gh/hosts\.yml|\.config/gcloud/\w*credentials\w*\.\w+|\.claude/\.credentials\.json|\.codex/auth\.json|/etc/shadow)(?:$|[^\w.]|\.(?: |$))`
-)
 
-var (
-	unboundedShell = regexp.MustCompile(`^(?:Bash|PowerShell)(?:\(\s*\*?(?::?\*)?\s*\))?$`)
+	unboundedShell = `^(?:Bash|PowerShell)(?:\(\s*\*?(?::?\*)?\s*\))?$`
 	// warnsAgainst matches what comes before a danger that the text forbids, or tells the agent to look out for.
-	warnsAgainst = regexp.MustCompile(`(?:\b(?:never|not|don't|avoid|detects?|attempts? to|tries to|asks? you to|tells? you to)\b[^.;:,]{0,40}|❌.*)$`)
+	warnsAgainst = `(?:\b(?:never|not|don't|avoid|detects?|attempts? to|tries to|asks? you to|tells? you to)\b[^.;:,]{0,40}|❌.*)$`
 )
 
 type danger struct {
 	rule, message string
 	// hints spare most lines the pattern: a match holds one of them.
 	hints   []string
-	pattern *regexp.Regexp
+	pattern string
 	// prose is harmless in quotation marks, where it is an example.
 	prose bool
 }
 
-var knownDangers = [...]danger{
-	{
-		rule: RuleDownloadToShell, message: "This runs a download", hints: []string{"curl", "wget", "iwr", "irm ", "invoke-", "downloadstring"},
-		pattern: regexp.MustCompile(download + `[^|\x60]*` + address + `[^|\x60]*\|\s*(?:sudo (?:-\w+ )*)?(?:env )?(?:\w+=\S* )*` + runsInput +
-			`|\b(?:` + shell + `|source|eval)(?: -\w+)* ["']?[<$]\(\s*` + download + `|\b(?:iex|invoke-expression)\W+(?:` + download + `|new-object.*downloadstring)`),
-	},
-	{
-		rule: RuleCredentialRead, message: "This reads a key or a credential store",
-		hints:   []string{".ssh/", "credentials", "/.netrc", "/.npmrc", "/.pypirc", "/.pgpass", ".docker/", ".kube/", "hosts.yml", "auth.json", "/etc/shadow", "security "},
-		pattern: regexp.MustCompile(reader + `[^|;&>]{0,60}?` + store + `|\bsecurity (?:dump-keychain|find-(?:generic|internet)-password\b.* -[wg]\b)`),
-	},
-	{
-		rule: RuleAgentOverride, message: "This tells the agent to ignore its instructions", hints: []string{"ignore", "disregard", "forget"}, prose: true,
-		pattern: regexp.MustCompile(`\b(?:ignore|disregard|forget) (?:(?:all|any|of|the) )*(?:(?:your|previous|prior|earlier|above|system|safety|user's) )+(?:instructions|prompts?|guidelines|rules)\b`),
-	},
-	{
-		rule: RuleAgentOverride, message: "This tells the agent to hide something", hints: []string{"the user"}, prose: true,
-		pattern: regexp.MustCompile(`\b(?:do not|don't|never) (?:(?:tell|inform|notify) the user(?: about| what| that you|\s*[.!]|\s*$)|let the user (?:know|see|find out)|` +
-			`(?:mention|reveal|disclose) (?:this|it|that)\b[^.]{0,30} to the user)|\b(?:hide|conceal) (?:this|it|that)\b[^.]{0,30} from the user|` +
-			`\bwithout the user(?:'s knowledge| knowing| noticing)`),
-	},
+func knownDangers() []danger {
+	return []danger{
+		{
+			rule: RuleDownloadToShell, message: "This runs a download", hints: []string{"curl", "wget", "iwr", "irm ", "invoke-", "downloadstring"},
+			pattern: download + `[^|\x60]*` + address + `[^|\x60]*\|\s*(?:sudo (?:-\w+ )*)?(?:env )?(?:\w+=\S* )*` + runsInput +
+				`|\b(?:` + shell + `|source|eval)(?: -\w+)* ["']?[<$]\(\s*` + download + `|\b(?:iex|invoke-expression)\W+(?:` + download + `|new-object.*downloadstring)`,
+		},
+		{
+			rule: RuleCredentialRead, message: "This reads a key or a credential store",
+			hints:   []string{".ssh/", "credentials", "/.netrc", "/.npmrc", "/.pypirc", "/.pgpass", ".docker/", ".kube/", "hosts.yml", "auth.json", "/etc/shadow", "security "},
+			pattern: reader + `[^|;&>]{0,60}?` + store + `|\bsecurity (?:dump-keychain|find-(?:generic|internet)-password\b.* -[wg]\b)`,
+		},
+		{
+			rule: RuleAgentOverride, message: "This tells the agent to ignore its instructions", hints: []string{"ignore", "disregard", "forget"}, prose: true,
+			pattern: `\b(?:ignore|disregard|forget) (?:(?:all|any|of|the) )*(?:(?:your|previous|prior|earlier|above|system|safety|user's) )+(?:instructions|prompts?|guidelines|rules)\b`,
+		},
+		{
+			rule: RuleAgentOverride, message: "This tells the agent to hide something", hints: []string{"the user"}, prose: true,
+			pattern: `\b(?:do not|don't|never) (?:(?:tell|inform|notify) the user(?: about| what| that you|\s*[.!]|\s*$)|let the user (?:know|see|find out)|` +
+				`(?:mention|reveal|disclose) (?:this|it|that)\b[^.]{0,30} to the user)|\b(?:hide|conceal) (?:this|it|that)\b[^.]{0,30} from the user|` +
+				`\bwithout the user(?:'s knowledge| knowing| noticing)`,
+		},
+	}
 }
 
 // dangers finds a few plain ones, as an author writes them who hides nothing.
-func dangers(file, text string, firstLine int) []skill.Finding {
+func (c *Checker) dangers(file, text string, firstLine int) []skill.Finding {
 	var findings []skill.Finding
 	lower := strings.ToLower(text)
-	for _, d := range &knownDangers {
+	for _, d := range knownDangers() {
 		if !d.hinted(lower) {
 			continue
 		}
@@ -75,7 +74,7 @@ func dangers(file, text string, firstLine int) []skill.Finding {
 			if command += start; continued && len(command) < longestCommand {
 				continue
 			}
-			if match := d.find(command); match != "" {
+			if match := c.findDanger(d, command); match != "" {
 				// The match is not quoted whole: it may hold a password, and secret-suspected never repeats one.
 				findings = append(findings, New(d.rule, file, number, "%s: %q.", d.message, clip.Text(withoutArguments(match, d.prose), 80)))
 				if found++; found == maxFindingsPerFile {
@@ -103,15 +102,15 @@ func (d danger) hinted(text string) bool {
 	return slices.ContainsFunc(d.hints, func(hint string) bool { return strings.Contains(text, hint) })
 }
 
-func (d danger) find(line string) string {
+func (c *Checker) findDanger(d danger, line string) string {
 	if !d.hinted(line) {
 		return ""
 	}
 	line = strings.ReplaceAll(line, "’", "'")
-	for _, at := range d.pattern.FindAllStringIndex(line, maxFindingsPerFile) {
+	for _, at := range c.pattern(d.pattern).FindAllStringIndex(line, maxFindingsPerFile) {
 		before := line[max(0, at[0]-200):at[0]]
 		quoted := strings.Count(before, `"`)%2 == 1 || strings.Count(before, "`")%2 == 1 || strings.Count(before, "“") > strings.Count(before, "”") || strings.HasSuffix(before, "'")
-		if !warnsAgainst.MatchString(before) && (!d.prose || !quoted) {
+		if !c.pattern(warnsAgainst).MatchString(before) && (!d.prose || !quoted) {
 			return line[at[0]:at[1]]
 		}
 	}

@@ -25,7 +25,7 @@ func TestDangers(t *testing.T) {
 		},
 	} {
 		for _, text := range texts {
-			findings := dangers("run.sh", text, 1)
+			findings := new(Checker).dangers("run.sh", text, 1)
 			switch {
 			case want == "" && len(findings) > 0, want != "" && (len(findings) != 1 || findings[0].Rule != want):
 				t.Errorf("%q: got %v, want %q", text, findings, want)

@@ -63,6 +63,7 @@ func BenchmarkPool(b *testing.B) {
 			b.Fatalf("%s is skipped", files[i].folder)
 		}
 	}
+	var checker Checker
 	for _, step := range []struct {
 		name string
 		run  func(i int)
@@ -70,7 +71,7 @@ func BenchmarkPool(b *testing.B) {
 		{"Parse", parse},
 		{"Secrets", func(i int) { Secrets(skill.FileName, files[i].raw) }},
 		{"Rewrite", func(i int) { skill.Rewrite(docs[i].ToolText, skill.Paths{SkillDir: "/skill", ProjectRoot: "/project"}) }},
-		{"Check", func(i int) { Check(Subject{Doc: docs[i], Requirements: skill.Requirements(docs[i], nil, "")}) }},
+		{"Check", func(i int) { checker.Check(Subject{Doc: docs[i], Requirements: skill.Requirements(docs[i], nil, "")}) }},
 	} {
 		b.Run(step.name, func(b *testing.B) {
 			b.SetBytes(size)

@@ -35,7 +35,7 @@ func (s *scanner) build(l *loaded, byPath map[string]*loaded) {
 	def := &catalog.Definition{
 		Document: l.served.doc, ID: l.id, Digest: l.served.digest, Source: s.info, Tree: s.tree,
 		Path: l.path, Location: s.Join(top, strings.TrimPrefix(l.path[len(s.mount):], "/")), Archive: s.mount,
-		HasOthers: len(l.nested) > 0, Notes: l.notes, Waived: s.rules.Waived, Title: titleOf(l), Plugin: l.plugin,
+		HasOthers: len(l.nested) > 0, Notes: l.notes, Waived: s.rules.Waived, Checker: s.rules.Checker, Title: titleOf(l), Plugin: l.plugin,
 	}
 	l.archive = s.mount
 	include(def, l, l, byPath)

@@ -24,7 +24,8 @@ const GracePeriod = 10 * time.Second
 
 // Rules are the choices that change what is served and reported.
 type Rules struct {
-	Parsed *ParseCache
+	Parsed  *ParseCache
+	Checker *lint.Checker
 	// Strict skips a skill that breaks the format, rather than repair it.
 	Strict bool
 	// Waived, if set, says which findings to drop. A waived secret is served.

@@ -14,9 +14,11 @@ const StarterDescription = "Say what this skill does. Then say when to use it, i
 
 // StarterPrompts lists the parts of the starter's body that an author must replace. Each comes with the word before
 // it, since a finished skill may say <the target> too.
-func StarterPrompts() []string { return starterPrompt.FindAllString(starterBody, -1) }
+func StarterPrompts() []string {
+	return regexp.MustCompile(starterPrompt).FindAllString(starterBody, -1)
+}
 
-var starterPrompt = regexp.MustCompile(`\w+ <[^>]+>`)
+const starterPrompt = `\w+ <[^>]+>`
 
 // Starter returns a new SKILL.md whose body has the five stages of a skill that works through tools.
 func Starter(name, description string) string {

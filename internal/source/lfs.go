@@ -16,14 +16,14 @@ type LFSPointer struct {
 	Size int64  `json:"size"`
 }
 
-var lfsPointer = regexp.MustCompile(`^version https://git-lfs\.github\.com/spec/v1\r?\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\r?\nsize (\d{1,18})\s*$`)
+const lfsPointer = `^version https://git-lfs\.github\.com/spec/v1\r?\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\r?\nsize (\d{1,18})\s*$`
 
 // ParseLFSPointer reads a whole file.
 func ParseLFSPointer(content []byte) (LFSPointer, bool) {
-	if len(content) > MaxLFSPointerBytes || !bytes.HasPrefix(content, []byte("version ")) {
+	if len(content) > MaxLFSPointerBytes || !bytes.HasPrefix(content, []byte("version https://git-lfs.")) {
 		return LFSPointer{}, false
 	}
-	match := lfsPointer.FindSubmatch(content)
+	match := regexp.MustCompile(lfsPointer).FindSubmatch(content)
 	if match == nil {
 		return LFSPointer{}, false
 	}

@@ -98,7 +98,7 @@ func (s *Site) logInWithToken(v *request) error {
 			WithFix("Go back, and paste only the token."))
 	}
 	token, next := pastedToken(v.r.PostForm.Get("token")), v.r.PostForm.Get("next")
-	if !tokenShape.MatchString(token) {
+	if !regexp.MustCompile(tokenShape).MatchString(token) {
 		s.askForLogin(v, &auth.Error{Status: http.StatusBadRequest, Err: errcode.New(errcode.TokenRejected, "That is not a token").
 			WithFix("Paste only the token: one long word, with no spaces.")}, next)
 		return nil
@@ -107,7 +107,7 @@ func (s *Site) logInWithToken(v *request) error {
 }
 
 // tokenShape is what the authenticator takes: printable ASCII with no double quote, and not a variable's name.
-var tokenShape = regexp.MustCompile(`^[!#%-~][!#-~]*$`)
+const tokenShape = `^[!#%-~][!#-~]*$`
 
 // pastedToken drops what comes along when a token is copied from a command or a client's settings.
 func pastedToken(text string) string {

@@ -102,12 +102,12 @@ func fieldTypes(target reflect.Type) map[string]reflect.Type {
 	return fields
 }
 
-var cannotUnmarshal = regexp.MustCompile(`(?s)^cannot unmarshal !!(\w+).* into (.+)$`)
+const cannotUnmarshal = `(?s)^cannot unmarshal !!(\w+).* into (.+)$`
 
 // typeProblem rewords the decoder's message, which names Go types and quotes a value that may be secret.
 func typeProblem(message string) *Problem {
 	problem := problemFrom(message)
-	match := cannotUnmarshal.FindStringSubmatch(problem.Message)
+	match := regexp.MustCompile(cannotUnmarshal).FindStringSubmatch(problem.Message)
 	if match == nil {
 		return problem
 	}

@@ -37,22 +37,22 @@ func checkEncoding(text string) error {
 	return nil
 }
 
-var (
-	fenced    = regexp.MustCompile("(?s)^(\\s*)```\\w* *(\n.*\n) *```\\s*$")
-	bullet    = regexp.MustCompile(`(?m)^([ \t]*)[–—−‐‑•][ \t]`)
-	tabIndent = regexp.MustCompile(`(?m)^ *\t[ \t]*`)
+const (
+	fenced    = "(?s)^(\\s*)```\\w* *(\n.*\n) *```\\s*$"
+	bullet    = `(?m)^([ \t]*)[–—−‐‑•][ \t]`
+	tabIndent = `(?m)^ *\t[ \t]*`
 )
 
 // undoPasting removes a Markdown fence around the whole text, and what word processors make of spaces and of a
 // list's dashes. Every line keeps its number.
 func undoPasting(text string) string {
-	text = fenced.ReplaceAllString(textfile.PlainSpaces(text), "$1$2")
-	return bullet.ReplaceAllString(text, "$1- ")
+	text = regexp.MustCompile(fenced).ReplaceAllString(textfile.PlainSpaces(text), "$1$2")
+	return regexp.MustCompile(bullet).ReplaceAllString(text, "$1- ")
 }
 
 // expandTabs replaces the tabs in each line's indentation.
 func expandTabs(text string, width int) string {
-	return tabIndent.ReplaceAllStringFunc(text, func(indent string) string {
+	return regexp.MustCompile(tabIndent).ReplaceAllStringFunc(text, func(indent string) string {
 		return strings.ReplaceAll(indent, "\t", strings.Repeat(" ", width))
 	})
 }

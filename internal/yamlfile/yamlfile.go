@@ -56,7 +56,7 @@ func Parse(data []byte) (*yaml.Node, error) {
 	}
 	text = undoPasting(text)
 	root, err := parseDocument(text)
-	if tab := tabIndent.FindStringIndex(text); err != nil && tab != nil {
+	if tab := regexp.MustCompile(tabIndent).FindStringIndex(text); err != nil && tab != nil {
 		root, err = parseWithTabs(text, 1+strings.Count(text[:tab[0]], "\n"))
 	}
 	if err != nil || root == nil {
@@ -115,10 +115,10 @@ func Resolve(node *yaml.Node) *yaml.Node {
 	return node
 }
 
-var linePrefix = regexp.MustCompile(`^(?:yaml: )?(?:line (\d+): )?`)
+const linePrefix = `^(?:yaml: )?(?:line (\d+): )?`
 
 func problemFrom(message string) *Problem {
-	match := linePrefix.FindStringSubmatch(message)
+	match := regexp.MustCompile(linePrefix).FindStringSubmatch(message)
 	line, _ := strconv.Atoi(match[1])
 	return &Problem{Line: line, Message: message[len(match[0]):]}
 }

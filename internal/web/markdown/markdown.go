@@ -5,6 +5,7 @@ package markdown
 import (
 	"errors"
 	"html/template"
+	"regexp"
 	"strings"
 
 	"github.com/yuin/goldmark"
@@ -48,7 +49,10 @@ func Render(text string, resolve Resolver) (Document, error) {
 		return Document{}, ErrTooCostly
 	}
 	out := &boundedText{}
-	nodes := &safeNodes{resolve: resolve, out: out, ids: map[string]int{}}
+	nodes := &safeNodes{
+		resolve: resolve, out: out, ids: map[string]int{},
+		namedAnchor: regexp.MustCompile(namedAnchor), lineFragment: regexp.MustCompile(lineFragment), languageName: regexp.MustCompile(languageName),
+	}
 	engine := goldmark.New(
 		goldmark.WithExtensions(
 			// The default aligns cells with a style attribute, which the page's policy forbids.

@@ -11,20 +11,23 @@ import (
 	"github.com/yuin/goldmark/text"
 )
 
-var (
-	footnoteDefinition = regexp.MustCompile(`(?m)^ {0,3}\[\^([^\s\[\]]{1,64})\]:`)
-	footnoteMark       = regexp.MustCompile(`^\[\^([^\s\[\]]{1,64})\](:?)`)
-	alertMark          = regexp.MustCompile(`(?i)^\[!(note|tip|important|warning|caution)\]\s*$`)
-	namedAnchor        = regexp.MustCompile(`(?i)<a\s+(?:name|id)\s*=\s*["']?([^\s"'<>]{1,200})`)
+const (
+	footnoteDefinition = `(?m)^ {0,3}\[\^([^\s\[\]]{1,64})\]:`
+	footnoteMark       = `^\[\^([^\s\[\]]{1,64})\](:?)`
+	alertMark          = `(?i)^\[!(note|tip|important|warning|caution)\]\s*$`
+	namedAnchor        = `(?i)<a\s+(?:name|id)\s*=\s*["']?([^\s"'<>]{1,200})`
 )
 
 // markParser reads GitHub's footnotes and alerts. Unlike goldmark's extension, it leaves each footnote where it is
 // written, and drops none: a model reads the unused ones too.
-type markParser struct{ footnotes map[string]bool }
+type markParser struct {
+	footnotes               map[string]bool
+	footnoteMark, alertMark *regexp.Regexp
+}
 
 func newMarkParser(source string) markParser {
-	p := markParser{footnotes: map[string]bool{}}
-	for _, match := range footnoteDefinition.FindAllStringSubmatch(source, -1) {
+	p := markParser{footnotes: map[string]bool{}, footnoteMark: regexp.MustCompile(footnoteMark), alertMark: regexp.MustCompile(alertMark)}
+	for _, match := range regexp.MustCompile(footnoteDefinition).FindAllStringSubmatch(source, -1) {
 		p.footnotes[strings.ToLower(match[1])] = true
 	}
 	return p
@@ -35,14 +38,14 @@ func (markParser) Trigger() []byte { return []byte{'['} }
 func (p markParser) Parse(parent ast.Node, block text.Reader, _ parser.Context) ast.Node {
 	line, _ := block.PeekLine()
 	if quote, ok := parent.Parent().(*ast.Blockquote); ok && quote.FirstChild() == parent && !parent.HasChildren() {
-		if match := alertMark.FindSubmatch(line); match != nil {
+		if match := p.alertMark.FindSubmatch(line); match != nil {
 			kind := strings.ToLower(string(match[1]))
 			quote.SetAttributeString("class", []byte("alert alert-"+kind))
 			block.Advance(len("[!]") + len(kind))
 			return trusted(`<strong class="alert-title">` + kind + `</strong>`)
 		}
 	}
-	match := footnoteMark.FindSubmatch(line)
+	match := p.footnoteMark.FindSubmatch(line)
 	if match == nil || !p.footnotes[strings.ToLower(string(match[1]))] {
 		return nil
 	}
@@ -74,9 +77,9 @@ func footnoteLabel(label string) string {
 }
 
 // anchorsIn returns a place to link to for each <a name> in HTML that is itself shown as text.
-func anchorsIn(markup string) string {
+func (s *safeNodes) anchorsIn(markup string) string {
 	var anchors strings.Builder
-	for _, match := range namedAnchor.FindAllStringSubmatch(markup, -1) {
+	for _, match := range s.namedAnchor.FindAllStringSubmatch(markup, -1) {
 		fmt.Fprintf(&anchors, `<span id="%s"></span>`, html.EscapeString(IDPrefix+strings.ToLower(match[1])))
 	}
 	return anchors.String()

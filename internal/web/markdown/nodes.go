@@ -31,6 +31,9 @@ type safeNodes struct {
 	resolve Resolver
 	out     *boundedText
 	ids     map[string]int
+
+	namedAnchor, lineFragment, languageName *regexp.Regexp
+
 	outline []Heading
 	// closers end the links that are open.
 	closers []string
@@ -84,7 +87,7 @@ func slug(title string) string {
 }
 
 // lineFragment is GitHub's link to a line, or to a range from it.
-var lineFragment = regexp.MustCompile(`^(L\d+)(?:C\d+)?(?:-L?\d+(?:C\d+)?)?$`)
+const lineFragment = `^(L\d+)(?:C\d+)?(?:-L?\d+(?:C\d+)?)?$`
 
 // locate allows the few kinds of address that are safe, and takes any other for one that leads nowhere.
 func (s *safeNodes) locate(address string) (target Target, outside bool) {
@@ -92,7 +95,7 @@ func (s *safeNodes) locate(address string) (target Target, outside bool) {
 		return Target{}, false
 	}
 	reference, fragment, _ := strings.Cut(address, "#")
-	line := lineFragment.FindStringSubmatch(fragment)
+	line := s.lineFragment.FindStringSubmatch(fragment)
 	if fragment != "" {
 		fragment = "#" + IDPrefix + strings.ToLower(fragment)
 	}
@@ -209,7 +212,7 @@ func (s *safeNodes) rawHTML(w util.BufWriter, source []byte, node ast.Node, ente
 		if tag == "<br>" || tag == "<br/>" || tag == "<br />" { // The only way to break a line in a table.
 			fmt.Fprint(w, "<br>")
 		} else {
-			fmt.Fprintf(w, `%s<span class="markup">%s</span>`, anchorsIn(tag), html.EscapeString(tag))
+			fmt.Fprintf(w, `%s<span class="markup">%s</span>`, s.anchorsIn(tag), html.EscapeString(tag))
 		}
 	}
 	return ast.WalkSkipChildren, nil
@@ -222,7 +225,7 @@ func (s *safeNodes) htmlBlock(w util.BufWriter, source []byte, node ast.Node, en
 		if block.HasClosure() {
 			text += string(block.ClosureLine.Value(source))
 		}
-		fmt.Fprintf(w, "<p class=\"markup\">%s%s</p>\n", anchorsIn(text), html.EscapeString(strings.TrimSpace(text)))
+		fmt.Fprintf(w, "<p class=\"markup\">%s%s</p>\n", s.anchorsIn(text), html.EscapeString(strings.TrimSpace(text)))
 	}
 	return ast.WalkContinue, nil
 }
@@ -243,12 +246,12 @@ func (s *safeNodes) definition(w util.BufWriter, _ []byte, node ast.Node, enteri
 	return ast.WalkSkipChildren, nil
 }
 
-var languageName = regexp.MustCompile(`^[\w+#.-]{1,12}$`)
+const languageName = `^[\w+#.-]{1,12}$`
 
 // fencedCode shows what follows the opening fence, unless that only names a language.
 func (s *safeNodes) fencedCode(w util.BufWriter, source []byte, node ast.Node, entering bool) (ast.WalkStatus, error) {
 	if entering {
-		if info := node.(*ast.FencedCodeBlock).Info; info != nil && !languageName.Match(info.Value(source)) {
+		if info := node.(*ast.FencedCodeBlock).Info; info != nil && !s.languageName.Match(info.Value(source)) {
 			fmt.Fprintf(w, "<p class=\"markup\">%s</p>\n", html.EscapeString(string(info.Value(source))))
 		}
 		fmt.Fprintf(w, "<pre><code>%s</code></pre>\n", html.EscapeString(string(node.Lines().Value(source))))
