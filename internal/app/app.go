@@ -180,6 +180,8 @@ func (s *server) build(ctx context.Context) (err error) {
 	}
 	s.viewOf = s.policy.Viewer(s.catalog.Current)
 	s.archives = export.NewArchives(s.catalog, s.tel)
+	s.archives.Pins, s.archives.ViewOf = s.cfg.Tools.Pins, s.viewOf
+	s.reportLoadsUpstream()
 	s.links = &export.Links{Archives: s.archives, Auth: s.auth, Keys: s.node.Keyring, NamedGroups: s.policy.NamedGroups, PublicURL: s.publicURL}
 	s.refresher = newRefresher(s.cfg, s.tel, s.catalog, s.node)
 	searchOptions, followIndex := newSearch(s.cfg.Search, s.catalog, s.tel)

@@ -17,7 +17,6 @@ import (
 
 // buildTransports makes the sessions, the chain, and all that feeds it messages: stdio, HTTP and other replicas.
 func (s *server) buildTransports(projectRoot string) error {
-	s.serveLaptops()
 	settings := &s.cfg.Transport
 	publicURL, err := url.Parse(cmp.Or(s.publicURL, "http://localhost"))
 	if err != nil {

@@ -31,12 +31,6 @@ func storedToken(ctx context.Context, server, rejected string) (string, error) {
 	return token, err
 }
 
-// serveLaptops wires both ends of what passes between a shared server and a laptop.
-func (s *server) serveLaptops() {
-	s.archives.Pins, s.archives.ViewOf = s.cfg.Tools.Pins, s.viewOf
-	s.reportLoadsUpstream()
-}
-
 // reportLoadsUpstream tells each server that is a source of the loads of its skills.
 func (s *server) reportLoadsUpstream() {
 	var servers []*upstream.Source
