@@ -12,7 +12,6 @@ import (
 	"github.com/org/mcp-skills-server/internal/auth"
 	"github.com/org/mcp-skills-server/internal/auth/oauth"
 	"github.com/org/mcp-skills-server/internal/auth/oauthtest"
-	"github.com/org/mcp-skills-server/internal/catalog"
 	"github.com/org/mcp-skills-server/internal/e2e/harness"
 	"github.com/org/mcp-skills-server/internal/policy"
 )
@@ -112,40 +111,9 @@ func write(t *testing.T, path, content string) {
 	harness.Must(t, os.WriteFile(path, []byte(content), 0o600))
 }
 
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %v, want %v", what, got, want)
-	}
-}
-
 func newPolicy(t testing.TB, openSignUp bool, text string) *policy.Policy {
 	t.Helper()
 	rules, err := policy.New(policy.Options{File: harness.File(t, "policy.yaml", text), OpenSignUp: openSignUp})
 	harness.Must(t, err)
 	return rules
 }
-
-// sees lists which of a few skills the caller may see.
-func sees(rules *policy.Policy, caller *auth.Caller) string {
-	var seen []string
-	for _, id := range []string{"shared/style", "payments/refund", "payments/eu/vat", "payments-old/x", "hr/pay"} {
-		if visibilityOf(rules, caller).Allows(id) {
-			seen = append(seen, id)
-		}
-	}
-	return strings.Join(seen, " ")
-}
-
-const (
-	sharedOnly   = "shared/style"
-	withPayments = "shared/style payments/refund payments/eu/vat"
-	allSkills    = "shared/style payments/refund payments/eu/vat payments-old/x hr/pay"
-)
-
-func visibilityOf(rules *policy.Policy, caller *auth.Caller) catalog.Visibility {
-	view, _ := rules.Viewer(emptySnapshot)(caller)
-	return view.Visibility()
-}
-
-func emptySnapshot() *catalog.Snapshot { return catalog.NewSnapshot(nil) }

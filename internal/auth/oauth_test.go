@@ -55,7 +55,7 @@ func TestClaimsAreCheckedInBothKindsOfToken(t *testing.T) {
 				content[test.claim] = test.value
 				authn, token := newAuthenticator(t, options), issue(content)
 				if test.status == http.StatusOK {
-					equal(t, "key", admitted(t, authn, token).Key(), "oauth:alice")
+					harness.Equal(t, "key", admitted(t, authn, token).Key(), "oauth:alice")
 					return
 				}
 				code := map[int]string{401: "invalid_token", 403: "insufficient_scope"}[test.status]
@@ -82,7 +82,7 @@ func TestOnlyTheProvidersSignatureCounts(t *testing.T) {
 	refused(t, authn, oauthtest.OIDC(t).JWT(claims{"aud": resource, "iss": provider.URL}), 401, "does not publish")
 	refused(t, authn, provider.JWT(claims{"aud": resource, "exp": nil}), 401, "no expiry")
 	refused(t, authn, strings.Repeat("a", 40_000), 401, "longer than")
-	equal(t, "tokens sent to the provider", provider.Requests("/introspect"), 0)
+	harness.Equal(t, "tokens sent to the provider", provider.Requests("/introspect"), 0)
 }
 
 func TestKeyRotation(t *testing.T) {
@@ -97,7 +97,7 @@ func TestKeyRotation(t *testing.T) {
 	provider.RotateKey()
 	admitted(t, authn, provider.JWT(claims{"aud": resource}))
 	admitted(t, authn, old)
-	equal(t, "fetches of the keys", provider.Requests("/jwks"), 2)
+	harness.Equal(t, "fetches of the keys", provider.Requests("/jwks"), 2)
 
 	provider.WithdrawOldKeys()
 	run(t, authn)
@@ -110,7 +110,7 @@ func TestNewKeyIsNotCalledWrongWhileOthersUseUpTheFetches(t *testing.T) {
 	authn := newAuthenticator(t, using(provider, oauth.KindOIDC))
 	stale := stranger.JWT(claims{"aud": resource, "iss": provider.URL, "iat": time.Now().Add(-time.Hour).Unix()})
 	for range 10 {
-		equal(t, "a token that is older than the keys", statusOf(authn, bearing(stale)), 401)
+		harness.Equal(t, "a token that is older than the keys", statusOf(authn, bearing(stale)), 401)
 	}
 	provider.RotateKey()
 	fresh := provider.JWT(claims{"aud": resource, "iat": time.Now().Unix()})
@@ -156,7 +156,7 @@ func TestOutage(t *testing.T) {
 	refused(t, authn, provider.JWT(claims{"aud": resource}), 503)
 	before, start := provider.Requests("/introspect"), time.Now()
 	for range 200 {
-		equal(t, "a token that cannot be checked", statusOf(authn, bearing(provider.Opaque(claims{"aud": resource}))), 503)
+		harness.Equal(t, "a token that cannot be checked", statusOf(authn, bearing(provider.Opaque(claims{"aud": resource}))), 503)
 	}
 	atMost(t, "requests to a provider that is down", provider.Requests("/introspect")-before, 6, 2, start)
 }
@@ -187,17 +187,17 @@ func TestVerdictsAreCachedButNeverPastExpiry(t *testing.T) {
 	provider.SetDelay(50 * time.Millisecond)
 	var callers sync.WaitGroup
 	for range 50 {
-		callers.Go(func() { equal(t, "status", statusOf(authn, bearing(token)), 200) })
+		callers.Go(func() { harness.Equal(t, "status", statusOf(authn, bearing(token)), 200) })
 	}
 	callers.Wait()
-	equal(t, "checks of one token", provider.Requests("/introspect"), 1)
+	harness.Equal(t, "checks of one token", provider.Requests("/introspect"), 1)
 
 	expires := time.Now().Add(3 * time.Second).Truncate(time.Second)
 	brief := provider.JWT(claims{"aud": resource, "exp": expires.Unix()})
 	caller := admitted(t, authn, brief)
 	time.Sleep(time.Until(expires))
 	refused(t, authn, brief, 401, "expired")
-	equal(t, "still valid", authn.StillValid(caller), false)
+	harness.Equal(t, "still valid", authn.StillValid(caller), false)
 }
 
 func TestRevocationShowsWhenTheCacheRunsOut(t *testing.T) {
@@ -272,7 +272,7 @@ func TestGroupsClaim(t *testing.T) {
 		options.OAuth.GroupsClaim = path
 		authn := newAuthenticator(t, options)
 		content["aud"] = resource
-		equal(t, path, fmt.Sprint(admitted(t, authn, provider.JWT(content)).Groups), "[a 7]")
+		harness.Equal(t, path, fmt.Sprint(admitted(t, authn, provider.JWT(content)).Groups), "[a 7]")
 		harness.Contains(t, notes(t, authn, provider.JWT(claims{"aud": resource, "teams": "a"})), `no "`+path+`" claim`, "teams")
 	}
 }
@@ -303,7 +303,7 @@ func TestDiscoveryIsNotTrustedBlindly(t *testing.T) {
 		refused(t, newAuthenticator(t, auth.Options{OAuth: &oauth.Config{URL: server.URL, ClientID: "id", ClientSecret: "secret"}}), "an-opaque-token", 503, says)
 		server.Close()
 	}
-	equal(t, "a token went elsewhere", leaked.Load(), false)
+	harness.Equal(t, "a token went elsewhere", leaked.Load(), false)
 }
 
 func TestMetadata(t *testing.T) {
@@ -315,7 +315,7 @@ func TestMetadata(t *testing.T) {
 	newAuthenticator(t, options).ServeMetadata(response, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "http://internal:8080/", nil))
 	var document claims
 	harness.Must(t, json.Unmarshal(response.Body.Bytes(), &document))
-	equal(t, "document", fmt.Sprint(document["resource"], document["authorization_servers"], document["scopes_supported"]),
+	harness.Equal(t, "document", fmt.Sprint(document["resource"], document["authorization_servers"], document["scopes_supported"]),
 		resource+"["+provider.URL+"] [skills:read]")
 }
 
@@ -332,7 +332,7 @@ func TestAuthorizationHeader(t *testing.T) {
 		for i, values := range cases {
 			request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, resource+"?access_token="+token, nil)
 			request.Header["Authorization"] = values
-			equal(t, fmt.Sprint("case ", i), statusOf(authn, request), want)
+			harness.Equal(t, fmt.Sprint("case ", i), statusOf(authn, request), want)
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/org/mcp-skills-server/internal/auth/oauth"
 	"github.com/org/mcp-skills-server/internal/auth/oauthtest"
 	"github.com/org/mcp-skills-server/internal/e2e/harness"
+	"github.com/org/mcp-skills-server/internal/policy/policytest"
 )
 
 func TestProviderURLs(t *testing.T) {
@@ -40,7 +41,7 @@ func TestProviderURLs(t *testing.T) {
 		if invalid != nil {
 			harness.Contains(t, invalid.Block(), "ERR_OAUTH_101", want)
 		} else {
-			equal(t, given, string(kind)+" "+address, want)
+			harness.Equal(t, given, string(kind)+" "+address, want)
 		}
 	}
 }
@@ -56,11 +57,11 @@ func TestEntra(t *testing.T) {
 
 	user := provider.JWT(claims{"oid": "object-id", "groups": []string{group}, "email": "a@example.com", "email_verified": true})
 	caller := admitted(t, authn, user)
-	equal(t, "subject", caller.Subject, "object-id")
-	equal(t, "an address without xms_edov", caller.Email, "")
-	equal(t, "skills", sees(rules, caller), sharedOnly)
+	harness.Equal(t, "subject", caller.Subject, "object-id")
+	harness.Equal(t, "an address without xms_edov", caller.Email, "")
+	harness.Equal(t, "skills", policytest.Sees(rules, caller), policytest.SharedOnly)
 	harness.Contains(t, notes(t, authn, user), "GUIDs", "xms_edov")
-	equal(t, "e-mail", admitted(t, authn, provider.JWT(claims{"email": "A@Example.com", "xms_edov": true})).Email, "a@example.com")
+	harness.Equal(t, "e-mail", admitted(t, authn, provider.JWT(claims{"email": "A@Example.com", "xms_edov": true})).Email, "a@example.com")
 
 	admitted(t, authn, provider.JWT(claims{"scp": nil, "roles": []string{"skills.read"}}))
 	admitted(t, authn, provider.JWT(claims{"scp": nil, "roles": []string{"skills.read"}, "azp": nil, "appid": oauthtest.ClientID}))
@@ -89,13 +90,13 @@ rules:
 `)
 	authn := newAuthenticator(t, options)
 	for email, want := range map[string]string{
-		"Ann@Work.example": withPayments, "ann@gmail.com": "", "ann@notwork.example": "",
+		"Ann@Work.example": policytest.WithPayments, "ann@gmail.com": "", "ann@notwork.example": "",
 		"ann@work.example@other.example": "", "ann@wor\u212a.example": "",
 	} {
-		equal(t, email, sees(rules, admitted(t, authn, provider.Opaque(claims{"email": email, "email_verified": true, "hd": "work.example"}))), want)
+		harness.Equal(t, email, policytest.Sees(rules, admitted(t, authn, provider.Opaque(claims{"email": email, "email_verified": true, "hd": "work.example"}))), want)
 	}
 	unverified := provider.Opaque(claims{"email": "ann@work.example", "email_verified": false})
-	equal(t, "an unverified address", sees(rules, admitted(t, authn, unverified)), "")
+	harness.Equal(t, "an unverified address", policytest.Sees(rules, admitted(t, authn, unverified)), "")
 	harness.Contains(t, notes(t, authn, unverified), "email_verified")
 	harness.Contains(t, strings.Join(rules.Explain(admitted(t, authn, unverified)).Notes, ""), `"everyone" covers only`)
 
@@ -127,20 +128,20 @@ rules:
 		claims claims
 		sees   string
 	}{
-		"a member":                     {claims{"orgs": []string{"ACME"}}, sharedOnly},
-		"a team on the third page":     {claims{"teams": append(manyTeams, "acme/payments")}, withPayments},
-		"a verified address":           {claims{"email": "ann@example.com", "email_verified": true}, withPayments},
+		"a member":                     {claims{"orgs": []string{"ACME"}}, policytest.SharedOnly},
+		"a team on the third page":     {claims{"teams": append(manyTeams, "acme/payments")}, policytest.WithPayments},
+		"a verified address":           {claims{"email": "ann@example.com", "email_verified": true}, policytest.WithPayments},
 		"an unverified address":        {claims{"email": "ann@example.com"}, ""},
-		"a login":                      {claims{"login": "boss"}, allSkills},
+		"a login":                      {claims{"login": "boss"}, policytest.AllSkills},
 		"a stranger":                   {nil, ""},
 		"names that anyone could take": {claims{"login": "release-bot", "orgs": []string{"platform"}}, ""},
 		"a token without scopes":       {claims{"orgs": []string{"acme"}, "scopes": nil}, ""},
 	} {
-		equal(t, name, sees(rules, admitted(t, authn, provider.Opaque(test.claims))), test.sees)
+		harness.Equal(t, name, policytest.Sees(rules, admitted(t, authn, provider.Opaque(test.claims))), test.sees)
 	}
 	caller := admitted(t, authn, provider.Opaque(claims{"id": 583231}))
-	equal(t, "subject", caller.Subject, "583231")
-	equal(t, "a token without an expiry is given one", caller.Expires.IsZero(), false)
+	harness.Equal(t, "subject", caller.Subject, "583231")
+	harness.Equal(t, "a token without an expiry is given one", caller.Expires.IsZero(), false)
 
 	refused(t, authn, provider.Opaque(claims{"aud": "another-app"}), 401, "this server's OAuth app")
 	refused(t, authn, provider.Opaque(claims{"expires_at": time.Now().Add(-time.Minute)}), 401, "expired")
@@ -172,7 +173,7 @@ func TestLoginByAuthorizationCode(t *testing.T) {
 				response := (&harness.Server{Client: browser}).Get(t, address)
 				back, err := url.Parse(response.Header.Get("Location"))
 				harness.Must(t, err)
-				equal(t, "state after "+response.Body, back.Query().Get("state"), login.State)
+				harness.Equal(t, "state after "+response.Body, back.Query().Get("state"), login.State)
 				return back.Query().Get("code")
 			}
 			login := oauth.NewLogin(publicURL + "/callback")
@@ -181,7 +182,7 @@ func TestLoginByAuthorizationCode(t *testing.T) {
 			if authErr != nil {
 				t.Fatal(authErr.Err)
 			}
-			equal(t, "caller", admitted(t, authn, token).Key(), "oauth:42")
+			harness.Equal(t, "caller", admitted(t, authn, token).Key(), "oauth:42")
 			for name, code := range map[string]string{"a used code": code, "another login's code": approve(oauth.NewLogin(login.RedirectURI))} {
 				if _, authErr := authn.Exchange(bearing(""), login, code); authErr == nil || authErr.Status != http.StatusUnauthorized {
 					t.Errorf("%s: got %+v", name, authErr)

@@ -12,6 +12,8 @@ import (
 	"github.com/org/mcp-skills-server/internal/auth"
 	"github.com/org/mcp-skills-server/internal/auth/oauth"
 	"github.com/org/mcp-skills-server/internal/auth/oauthtest"
+	"github.com/org/mcp-skills-server/internal/e2e/harness"
+	"github.com/org/mcp-skills-server/internal/policy/policytest"
 )
 
 func TestRateLimit(t *testing.T) {
@@ -23,11 +25,11 @@ func TestRateLimit(t *testing.T) {
 			return fmt.Sprintf("%t %s/%s retry=%s", quota.Allowed,
 				header.Get("X-RateLimit-Remaining"), header.Get("X-RateLimit-Limit"), header.Get("Retry-After"))
 		}
-		equal(t, "first", take(&auth.Caller{Kind: auth.KindOAuth, Subject: "ann"}), "true 1/2 retry=")
-		equal(t, "second", take(&auth.Caller{Kind: auth.KindOAuth, Subject: "ann"}), "true 0/2 retry=")
-		equal(t, "third", take(&auth.Caller{Kind: auth.KindOAuth, Subject: "ann"}), "false 0/2 retry=1")
-		equal(t, "another caller", take(&auth.Caller{Kind: auth.KindOAuth, Subject: "bob"}), "true 1/2 retry=")
-		equal(t, "the stdio user", take(auth.Local()), "true / retry=")
+		harness.Equal(t, "first", take(&auth.Caller{Kind: auth.KindOAuth, Subject: "ann"}), "true 1/2 retry=")
+		harness.Equal(t, "second", take(&auth.Caller{Kind: auth.KindOAuth, Subject: "ann"}), "true 0/2 retry=")
+		harness.Equal(t, "third", take(&auth.Caller{Kind: auth.KindOAuth, Subject: "ann"}), "false 0/2 retry=1")
+		harness.Equal(t, "another caller", take(&auth.Caller{Kind: auth.KindOAuth, Subject: "bob"}), "true 1/2 retry=")
+		harness.Equal(t, "the stdio user", take(auth.Local()), "true / retry=")
 
 		allowed := 0
 		for range 1000 {
@@ -36,9 +38,9 @@ func TestRateLimit(t *testing.T) {
 				allowed++
 			}
 		}
-		equal(t, "allowed in ten seconds of insisting", allowed, 20)
+		harness.Equal(t, "allowed in ten seconds of insisting", allowed, 20)
 		time.Sleep(time.Hour)
-		equal(t, "after a rest", take(&auth.Caller{Kind: auth.KindOAuth, Subject: "ann"}), "true 1/2 retry=")
+		harness.Equal(t, "after a rest", take(&auth.Caller{Kind: auth.KindOAuth, Subject: "ann"}), "true 1/2 retry=")
 	})
 }
 
@@ -55,7 +57,7 @@ func TestRateLimitMemoryIsBounded(t *testing.T) {
 				t.Fatalf("a busy caller was forgotten after %d others", i)
 			}
 		}
-		equal(t, "the quiet caller was forgotten", authn.Take(quiet, nil).Allowed, true)
+		harness.Equal(t, "the quiet caller was forgotten", authn.Take(quiet, nil).Allowed, true)
 	})
 }
 
@@ -75,13 +77,13 @@ func TestClientAddress(t *testing.T) {
 		"10.0.0.1":    from("10.0.0.1:5", "198.51.100.9, <unknown>"),
 		"":            from("@"),
 	} {
-		equal(t, "address", authn.ClientAddress(request), want)
+		harness.Equal(t, "address", authn.ClientAddress(request), want)
 	}
 	allowed := func(request *http.Request) bool { return authn.Take(admitted(t, authn, ""), request).Allowed }
-	equal(t, "first", allowed(from("192.0.2.1:1")), true)
-	equal(t, "an untrusted header", allowed(from("192.0.2.1:2", "198.51.100.9")), false)
-	equal(t, "through the proxy", allowed(from("10.0.0.1:1", "2001:db8::1")), true)
-	equal(t, "the same IPv6 network", allowed(from("10.0.0.1:1", "2001:db8::2")), false)
+	harness.Equal(t, "first", allowed(from("192.0.2.1:1")), true)
+	harness.Equal(t, "an untrusted header", allowed(from("192.0.2.1:2", "198.51.100.9")), false)
+	harness.Equal(t, "through the proxy", allowed(from("10.0.0.1:1", "2001:db8::1")), true)
+	harness.Equal(t, "the same IPv6 network", allowed(from("10.0.0.1:1", "2001:db8::2")), false)
 }
 
 // BenchmarkAdmit measures all that the authenticator does for a request with a token that it has seen.
@@ -98,7 +100,7 @@ func BenchmarkAdmit(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
 				caller, authErr := authn.Authenticate(request)
-				if authErr != nil || visibilityOf(rules, caller) == nil || !authn.Take(caller, request).Allowed {
+				if authErr != nil || policytest.VisibilityOf(rules, caller) == nil || !authn.Take(caller, request).Allowed {
 					b.Fatal("not admitted")
 				}
 			}

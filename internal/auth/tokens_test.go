@@ -28,21 +28,21 @@ func TestStaticTokensBesideOAuth(t *testing.T) {
 	authn := newAuthenticator(t, options)
 
 	static, loggedIn := admitted(t, authn, token), admitted(t, authn, provider.JWT(claims{"aud": resource}))
-	equal(t, "groups", strings.Join(static.Groups, "|"), "a: b|#c|null")
-	equal(t, "the same subject", static.Subject, loggedIn.Subject)
-	equal(t, "the same caller", static.Key() == loggedIn.Key(), false)
-	equal(t, "each has a quota", authn.Take(static, nil).Allowed && authn.Take(loggedIn, nil).Allowed, true)
+	harness.Equal(t, "groups", strings.Join(static.Groups, "|"), "a: b|#c|null")
+	harness.Equal(t, "the same subject", static.Subject, loggedIn.Subject)
+	harness.Equal(t, "the same caller", static.Key() == loggedIn.Key(), false)
+	harness.Equal(t, "each has a quota", authn.Take(static, nil).Allowed && authn.Take(loggedIn, nil).Allowed, true)
 	refused(t, authn, expired, 401, "expired", "Subject: old")
 
 	admitted(t, authn, create(t, options.TokensFile, auth.Token{Subject: "just made"}))
-	equal(t, "valid after another's change", authn.StillValid(static), true)
+	harness.Equal(t, "valid after another's change", authn.StillValid(static), true)
 
 	_, err := auth.RevokeTokens(options.TokensFile, "alice")
 	harness.Must(t, err)
 	run(t, authn)
 	harness.Eventually(t, "the revocation", func() bool { return !authn.StillValid(static) })
 	refused(t, authn, token, 401, "revoked")
-	equal(t, "static tokens sent to the provider", provider.Requests("/introspect"), 0)
+	harness.Equal(t, "static tokens sent to the provider", provider.Requests("/introspect"), 0)
 }
 
 func TestHandWrittenTokensFile(t *testing.T) {
@@ -55,15 +55,15 @@ tokens:
 `, hashOf("any-random-text"), strings.ToUpper(hashOf("second")), hashOf("hashed-with-echo\n")))
 	authn := newAuthenticator(t, auth.Options{TokensFile: path})
 	admin := admitted(t, authn, "any-random-text")
-	equal(t, "administrator", admin.Admin, true)
-	equal(t, "subject", admitted(t, authn, "second").Subject, "12")
+	harness.Equal(t, "administrator", admin.Admin, true)
+	harness.Equal(t, "subject", admitted(t, authn, "second").Subject, "12")
 	refused(t, authn, hashOf("second"), 401)
 	harness.Contains(t, notes(t, authn, "hashed-with-echo"), "line break")
 
 	write(t, path, "version: 1\ntokens: [{sha256: "+hashOf("any-random-text")+", subject: admin}]")
 	run(t, authn)
 	harness.Eventually(t, "the demoted caller to lapse", func() bool { return !authn.StillValid(admin) })
-	equal(t, "still an administrator", admitted(t, authn, "any-random-text").Admin, false)
+	harness.Equal(t, "still an administrator", admitted(t, authn, "any-random-text").Admin, false)
 }
 
 func TestTokensFileMistakes(t *testing.T) {
@@ -89,7 +89,7 @@ func TestTokensFileMistakes(t *testing.T) {
 		}
 		kept, err := os.ReadFile(path)
 		harness.Must(t, err)
-		equal(t, "the file", string(kept), content)
+		harness.Equal(t, "the file", string(kept), content)
 	}
 }
 
@@ -108,7 +108,7 @@ func TestCreateTokenLosesNothing(t *testing.T) {
 
 	authn := newAuthenticator(t, auth.Options{TokensFile: target})
 	for i, token := range tokens {
-		equal(t, "subject", admitted(t, authn, token).Subject, fmt.Sprint("bot-", i))
+		harness.Equal(t, "subject", admitted(t, authn, token).Subject, fmt.Sprint("bot-", i))
 	}
 	content, err := os.ReadFile(target)
 	harness.Must(t, err)
@@ -116,7 +116,7 @@ func TestCreateTokenLosesNothing(t *testing.T) {
 	harness.Lacks(t, string(content), tokens...)
 	info, err := os.Stat(target)
 	harness.Must(t, err)
-	equal(t, "mode", info.Mode().Perm(), 0o400)
+	harness.Equal(t, "mode", info.Mode().Perm(), 0o400)
 }
 
 func FuzzTokensFile(f *testing.F) {
@@ -128,7 +128,7 @@ func FuzzTokensFile(f *testing.F) {
 		if _, err := auth.CreateToken(path, auth.Token{Subject: "new"}); unreadable == nil && err == nil {
 			after, err := auth.ReadTokens(path)
 			harness.Must(t, err)
-			equal(t, "tokens", len(after), len(before)+1)
+			harness.Equal(t, "tokens", len(after), len(before)+1)
 		}
 	})
 }

@@ -16,10 +16,11 @@ import (
 	"github.com/org/mcp-skills-server/internal/loader"
 	"github.com/org/mcp-skills-server/internal/skill"
 	"github.com/org/mcp-skills-server/internal/slashpath"
+	"github.com/org/mcp-skills-server/internal/source"
 )
 
 func snapshotOf(t interface{ Fatal(...any) }, tree catalogtest.Files) *catalog.Snapshot {
-	snapshot, err := loader.LoadFS(catalogtest.InMemory(tree), loader.Rules{})
+	snapshot, err := loader.LoadOnce(source.Embedded("embedded", catalogtest.InMemory(tree), ""), loader.Rules{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/org/mcp-skills-server/internal/format"
 	"github.com/org/mcp-skills-server/internal/skill"
 )
 
@@ -49,20 +50,13 @@ func (r Report) WriteText(w io.Writer) error {
 	if len(r.Findings) > 0 {
 		out.WriteString("\n")
 	}
-	fmt.Fprintf(&out, "%s checked", counted(r.Served+r.Skipped, "skill"))
+	fmt.Fprintf(&out, "%s checked", format.Count(r.Served+r.Skipped, "skill"))
 	if r.Skipped > 0 {
 		fmt.Fprintf(&out, ", %d of which would not be served", r.Skipped)
 	}
-	fmt.Fprintf(&out, ": %s, %s, %d info\n", counted(r.Count(failure), "error"), counted(r.Count(warning), "warning"), r.Count(advice))
+	fmt.Fprintf(&out, ": %s, %s, %d info\n", format.Count(r.Count(failure), "error"), format.Count(r.Count(warning), "warning"), r.Count(advice))
 	_, err := io.WriteString(w, out.String())
 	return err
-}
-
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 // visible escapes what a file's name or text could use to forge a line or steer a terminal.

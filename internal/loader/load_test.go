@@ -153,7 +153,7 @@ func TestLargeSkillIsServedWithAFinding(t *testing.T) {
 	for i := range catalog.AdvisedFiles {
 		tree[fmt.Sprintf("a/%d.txt", i)] = &fstest.MapFile{}
 	}
-	snapshot, err := loader.LoadFS(tree, loader.Rules{})
+	snapshot, err := loader.LoadOnce(source.Embedded("embedded", tree, ""), loader.Rules{})
 	catalogtest.Must(t, err)
 	s := catalogtest.One(t, snapshot.View(catalog.Everything), "a")
 	catalogtest.Equal(t, "text", s.Text, string(tree["a/SKILL.md"].Data))
@@ -182,7 +182,7 @@ func TestNoFindingQuotesACredential(t *testing.T) {
 func TestRules(t *testing.T) {
 	dir := catalogtest.Files{"bom/SKILL.md": "\uFEFF" + catalogtest.Text("bom", "Steps."), "key/SKILL.md": catalogtest.Text("key", catalogtest.FakeToken), "key/.env": ""}.Create(t)
 	load := func(rules loader.Rules) *catalog.Snapshot {
-		snapshot, err := loader.LoadFolder(dir, rules)
+		snapshot, err := loader.LoadOnce(source.Folder(dir, ""), rules)
 		catalogtest.Must(t, err)
 		return snapshot
 	}
@@ -199,14 +199,14 @@ func TestRules(t *testing.T) {
 }
 
 func TestFileDescriptions(t *testing.T) {
-	snapshot, err := loader.LoadFS(fstest.MapFS{
+	snapshot, err := loader.LoadOnce(source.Embedded("embedded", fstest.MapFS{
 		"a/SKILL.md":   {Data: []byte(catalogtest.Text("a", "Steps."))},
 		"a/Makefile":   {Data: []byte("all:\n")},
 		"a/blob":       {Data: []byte{0, 1, 0xff}},
 		"a/logo.PNG":   {Data: []byte{0x89}},
 		"a/run.sh":     {Data: []byte("#!/bin/sh\n")},
 		"a/é ?#%.json": {Data: []byte("{}")},
-	}, loader.Rules{})
+	}, ""), loader.Rules{})
 	catalogtest.Must(t, err)
 	v := snapshot.View(catalog.Everything)
 	s := catalogtest.One(t, v, "a")

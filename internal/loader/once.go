@@ -35,17 +35,8 @@ func Explain(info source.Info, err error) error {
 	return errcode.New(errcode.SkillsDirUnreadable, "").With("Path", info.Name).Wrap(err)
 }
 
-// LoadFolder loads a folder once.
-func LoadFolder(dir string, rules Rules) (*catalog.Snapshot, error) {
-	return loadOnce(source.Folder(dir, ""), rules)
-}
-
-// LoadFS loads a tree that is not on disk.
-func LoadFS(files fs.FS, rules Rules) (*catalog.Snapshot, error) {
-	return loadOnce(source.Embedded("embedded", files, ""), rules)
-}
-
-func loadOnce(s source.Source, rules Rules) (*catalog.Snapshot, error) {
+// LoadOnce loads a source that is not followed afterwards.
+func LoadOnce(s source.Source, rules Rules) (*catalog.Snapshot, error) {
 	tree, err := s.Fetch(context.Background())
 	if err != nil {
 		return nil, Explain(s.Info(), err)

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/org/mcp-skills-server/internal/errcode"
+	"github.com/org/mcp-skills-server/internal/format"
 	"github.com/org/mcp-skills-server/internal/skill"
 )
 
@@ -59,7 +60,7 @@ func fillArguments(body string, declared []skill.Argument, given map[string]stri
 			out.WriteByte(body[at])
 		}
 		if out.Len() > maxFilledBytes {
-			return "", errcode.New(errcode.InvalidParams, "The arguments make the prompt longer than %s", byteSize(maxFilledBytes)).
+			return "", errcode.New(errcode.InvalidParams, "The arguments make the prompt longer than %s", format.Bytes(maxFilledBytes)).
 				WithFix("Give shorter arguments, such as the path of a file instead of its text.")
 		}
 	}

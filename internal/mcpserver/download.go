@@ -9,6 +9,7 @@ import (
 
 	"github.com/org/mcp-skills-server/internal/auth"
 	"github.com/org/mcp-skills-server/internal/catalog"
+	"github.com/org/mcp-skills-server/internal/format"
 	"github.com/org/mcp-skills-server/internal/rpc"
 	"github.com/org/mcp-skills-server/internal/skill"
 )
@@ -30,7 +31,7 @@ func needsDownload(files []catalog.File, references []skill.Reference) bool {
 // In place of the link it has a marker, so that the reply can be cached.
 func (s *Service) downloadCommand(sk *catalog.Skill) string {
 	_, digest, _ := strings.Cut(sk.SkillDigest(), ":")
-	folder := shellQuote(fmt.Sprintf("%s/%s-%.8s", downloadFolder, sk.Name, digest))
+	folder := format.ShellWord(fmt.Sprintf("%s/%s-%.8s", downloadFolder, sk.Name, digest))
 	return fmt.Sprintf("To run its scripts, first copy it to your disk with this command. If the link has expired, load the skill again.\n"+
 		"mkdir -p %[1]s && echo '*' > %[2]s/.gitignore && curl -fsS %[3]s | tar -xzf - -C %[1]s\n", folder, downloadFolder, s.linkMarker)
 }
@@ -54,19 +55,10 @@ func (s *Service) AddLinks(linkTo func(*auth.Caller, *catalog.Skill) string) rpc
 				return response
 			}
 			for _, id := range call.Linked {
-				link := rpc.MustMarshal(shellQuote(linkTo(call.Caller, call.View.ByID(id))))
+				link := rpc.MustMarshal(format.ShellWord(linkTo(call.Caller, call.View.ByID(id))))
 				response.Result = bytes.Replace(response.Result, marker, link[1:len(link)-1], 1)
 			}
 			return response
 		}
 	}
-}
-
-// shellQuote makes word one argument of a POSIX shell.
-func shellQuote(word string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:"
-	if strings.Trim(word, plain) == "" {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/org/mcp-skills-server/internal/catalog"
 	"github.com/org/mcp-skills-server/internal/clip"
 	"github.com/org/mcp-skills-server/internal/errcode"
+	"github.com/org/mcp-skills-server/internal/format"
 	"github.com/org/mcp-skills-server/internal/skill"
 	"github.com/org/mcp-skills-server/telemetry"
 )
@@ -213,7 +214,7 @@ func (s *Service) fileResult(call *Call, content skillContent, cursor string, ne
 	var block mcp.Content
 	switch {
 	case len(content.data) > maxInlineBlob:
-		return nil, errcode.New(errcode.InvalidParams, "%s is a binary file of %s; a tool result holds at most %s", file.Path, byteSize(file.Size), byteSize(maxInlineBlob)).
+		return nil, errcode.New(errcode.InvalidParams, "%s is a binary file of %s; a tool result holds at most %s", file.Path, format.Bytes(file.Size), format.Bytes(maxInlineBlob)).
 			WithFix(fmt.Sprintf("Read the resource %s, or copy the skill to disk with `mcp-skills-server pull`.", file.URI))
 	case slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, file.MIME):
 		block = &mcp.ImageContent{Data: content.data, MIMEType: file.MIME}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/org/mcp-skills-server/internal/catalog"
 	"github.com/org/mcp-skills-server/internal/errcode"
+	"github.com/org/mcp-skills-server/internal/format"
 	"github.com/org/mcp-skills-server/internal/skill"
 )
 
@@ -74,20 +75,9 @@ func (s *Service) writeFileList(b *strings.Builder, files []catalog.File) {
 }
 
 func fileLine(file catalog.File) string {
-	note := byteSize(file.Size)
+	note := format.Bytes(file.Size)
 	if file.IsScript() {
 		note += ", script"
 	}
 	return fmt.Sprintf("- %s (%s)\n", errcode.Printable(file.Path), note)
-}
-
-func byteSize(n int64) string {
-	switch {
-	case n < 1000:
-		return fmt.Sprintf("%d B", n)
-	case n < 1000*1000:
-		return fmt.Sprintf("%.1f KB", float64(n)/1e3)
-	default:
-		return fmt.Sprintf("%.1f MB", float64(n)/1e6)
-	}
 }

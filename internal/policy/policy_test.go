@@ -10,9 +10,9 @@ import (
 	"unicode/utf16"
 
 	"github.com/org/mcp-skills-server/internal/auth"
-	"github.com/org/mcp-skills-server/internal/catalog"
 	"github.com/org/mcp-skills-server/internal/e2e/harness"
 	"github.com/org/mcp-skills-server/internal/policy"
+	"github.com/org/mcp-skills-server/internal/policy/policytest"
 )
 
 const teamPolicy = `version: 1
@@ -56,49 +56,49 @@ func TestPolicy(t *testing.T) {
 		caller *auth.Caller
 		sees   string
 	}{
-		"no group":                    {member(), sharedOnly},
-		"a group":                     {member("x", "payments"), withPayments},
-		"a group that looks numeric":  {member("007"), withPayments},
-		"a group in another case":     {member("Payments"), sharedOnly},
-		"an administrator's group":    {member("platform"), allSkills},
-		"a subject":                   {&auth.Caller{Kind: auth.KindToken, Subject: "release-bot"}, withPayments},
-		"a token's subject":           {&auth.Caller{Kind: auth.KindToken, Subject: "deploy"}, withPayments},
-		"the same at the provider":    {&auth.Caller{Kind: auth.KindOAuth, Subject: "deploy"}, sharedOnly},
-		"its prefix at the provider":  {&auth.Caller{Kind: auth.KindOAuth, Subject: "token:deploy"}, sharedOnly},
-		"an administrator's token":    {&auth.Caller{Kind: auth.KindToken, Subject: "x", Admin: true}, allSkills},
-		"the stdio user":              {auth.Local(), allSkills},
-		"an account called local":     {&auth.Caller{Kind: auth.KindOAuth, Subject: "local"}, sharedOnly},
-		"an anonymous, remote caller": {anonymous(t), sharedOnly},
+		"no group":                    {member(), policytest.SharedOnly},
+		"a group":                     {member("x", "payments"), policytest.WithPayments},
+		"a group that looks numeric":  {member("007"), policytest.WithPayments},
+		"a group in another case":     {member("Payments"), policytest.SharedOnly},
+		"an administrator's group":    {member("platform"), policytest.AllSkills},
+		"a subject":                   {&auth.Caller{Kind: auth.KindToken, Subject: "release-bot"}, policytest.WithPayments},
+		"a token's subject":           {&auth.Caller{Kind: auth.KindToken, Subject: "deploy"}, policytest.WithPayments},
+		"the same at the provider":    {&auth.Caller{Kind: auth.KindOAuth, Subject: "deploy"}, policytest.SharedOnly},
+		"its prefix at the provider":  {&auth.Caller{Kind: auth.KindOAuth, Subject: "token:deploy"}, policytest.SharedOnly},
+		"an administrator's token":    {&auth.Caller{Kind: auth.KindToken, Subject: "x", Admin: true}, policytest.AllSkills},
+		"the stdio user":              {auth.Local(), policytest.AllSkills},
+		"an account called local":     {&auth.Caller{Kind: auth.KindOAuth, Subject: "local"}, policytest.SharedOnly},
+		"an anonymous, remote caller": {anonymous(t), policytest.SharedOnly},
 	} {
-		equal(t, name, sees(rules, test.caller), test.sees)
-		equal(t, name+" is an administrator", isAdmin(rules, test.caller), test.sees == allSkills)
+		harness.Equal(t, name, policytest.Sees(rules, test.caller), test.sees)
+		harness.Equal(t, name+" is an administrator", policytest.IsAdmin(rules, test.caller), test.sees == policytest.AllSkills)
 
 		var forwarded auth.Caller
 		encoded, err := json.Marshal(test.caller)
 		harness.Must(t, err)
 		harness.Must(t, json.Unmarshal(encoded, &forwarded))
-		equal(t, name+" on another replica", forwarded.Key()+sees(rules, &forwarded), test.caller.Key()+test.sees)
+		harness.Equal(t, name+" on another replica", forwarded.Key()+policytest.Sees(rules, &forwarded), test.caller.Key()+test.sees)
 	}
-	key := func(caller *auth.Caller) string { return visibilityOf(rules, caller).Key() }
-	equal(t, "equal rights share a view", key(member("payments")), key(member("007", "x")))
-	equal(t, "other rights share a view", key(member("payments")) == key(member()), false)
+	key := func(caller *auth.Caller) string { return policytest.VisibilityOf(rules, caller).Key() }
+	harness.Equal(t, "equal rights share a view", key(member("payments")), key(member("007", "x")))
+	harness.Equal(t, "other rights share a view", key(member("payments")) == key(member()), false)
 
 	tied := policyOf(t, "version: 1\nadmins: {subjects: ['oauth:github:Ann', 'oauth:']}")
-	equal(t, "a second name tied to its kind", isAdmin(tied, &auth.Caller{Kind: auth.KindOAuth, Subject: "1", Alias: "github:ann"}), true)
-	equal(t, "no second name", isAdmin(tied, member()), false)
+	harness.Equal(t, "a second name tied to its kind", policytest.IsAdmin(tied, &auth.Caller{Kind: auth.KindOAuth, Subject: "1", Alias: "github:ann"}), true)
+	harness.Equal(t, "no second name", policytest.IsAdmin(tied, member()), false)
 
-	equal(t, "without a policy", sees(newPolicy(t, policy.Options{}), member()), allSkills)
-	equal(t, "with no rules", sees(policyOf(t, "version: 1"), member()), "")
+	harness.Equal(t, "without a policy", policytest.Sees(newPolicy(t, policy.Options{}), member()), policytest.AllSkills)
+	harness.Equal(t, "with no rules", policytest.Sees(policyOf(t, "version: 1"), member()), "")
 }
 
 func TestPatternsMatchEitherUnicodeForm(t *testing.T) {
 	forms := []string{"caf\u00e9", "cafe\u0301"}
 	for _, written := range forms {
-		visible := visibilityOf(policyOf(t, "version: 1\nrules: [{everyone: true, skills: ["+written+"/**]}]"), member())
+		visible := policytest.VisibilityOf(policyOf(t, "version: 1\nrules: [{everyone: true, skills: ["+written+"/**]}]"), member())
 		for _, folder := range forms {
-			equal(t, written+" allows "+folder, visible.Allows(folder+"/menu"), true)
+			harness.Equal(t, written+" allows "+folder, visible.Allows(folder+"/menu"), true)
 		}
-		equal(t, "another folder", visible.Allows("cafe/menu"), false)
+		harness.Equal(t, "another folder", visible.Allows("cafe/menu"), false)
 	}
 }
 
@@ -116,7 +116,7 @@ func TestPolicyAsPeopleSaveIt(t *testing.T) {
 		"single values": "version: '1'\nrules:\n- {skills: shared/**, everyone: Yes}\n- {skills: payments/**, groups: payments}",
 		"JSON":          `{"version": 1, "rules": [{"skills": ["{shared,payments}/**"], "groups": ["payments"]}]}`,
 	} {
-		equal(t, name, sees(policyOf(t, text), member("payments")), withPayments)
+		harness.Equal(t, name, policytest.Sees(policyOf(t, text), member("payments")), policytest.WithPayments)
 	}
 }
 
@@ -175,11 +175,11 @@ func TestPolicyReloadsFromAKubernetesVolume(t *testing.T) {
 	rules.OnChange(func() { changes.Add(1) })
 	go rules.Run(t.Context())
 	caller := anonymous(t)
-	equal(t, "before", sees(rules, caller), sharedOnly)
+	harness.Equal(t, "before", policytest.Sees(rules, caller), policytest.SharedOnly)
 
 	publish(strings.Replace(teamPolicy, "shared/**", "hr/*", 1))
 	harness.Eventually(t, "the change", func() bool { return changes.Load() == 1 })
-	equal(t, "after", sees(rules, caller), "hr/pay")
+	harness.Equal(t, "after", policytest.Sees(rules, caller), "hr/pay")
 }
 
 func FuzzPolicyFile(f *testing.F) {
@@ -187,7 +187,7 @@ func FuzzPolicyFile(f *testing.F) {
 	path := filepath.Join(f.TempDir(), "file.yaml")
 	f.Fuzz(func(t *testing.T, content string) {
 		write(t, path, content)
-		if rules, err := policy.New(policy.Options{File: path}); err == nil && isAdmin(rules, &auth.Caller{Kind: auth.KindAnonymous}) {
+		if rules, err := policy.New(policy.Options{File: path}); err == nil && policytest.IsAdmin(rules, &auth.Caller{Kind: auth.KindAnonymous}) {
 			t.Error("a policy made an anonymous caller an administrator")
 		}
 	})
@@ -196,40 +196,4 @@ func FuzzPolicyFile(f *testing.F) {
 func write(t *testing.T, path, content string) {
 	t.Helper()
 	harness.Must(t, os.WriteFile(path, []byte(content), 0o600))
-}
-
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %v, want %v", what, got, want)
-	}
-}
-
-// sees lists which of a few skills the caller may see.
-func sees(rules *policy.Policy, caller *auth.Caller) string {
-	var seen []string
-	for _, id := range []string{"shared/style", "payments/refund", "payments/eu/vat", "payments-old/x", "hr/pay"} {
-		if visibilityOf(rules, caller).Allows(id) {
-			seen = append(seen, id)
-		}
-	}
-	return strings.Join(seen, " ")
-}
-
-const (
-	sharedOnly   = "shared/style"
-	withPayments = "shared/style payments/refund payments/eu/vat"
-	allSkills    = "shared/style payments/refund payments/eu/vat payments-old/x hr/pay"
-)
-
-func visibilityOf(rules *policy.Policy, caller *auth.Caller) catalog.Visibility {
-	view, _ := rules.Viewer(emptySnapshot)(caller)
-	return view.Visibility()
-}
-
-func emptySnapshot() *catalog.Snapshot { return catalog.NewSnapshot(nil) }
-
-func isAdmin(rules *policy.Policy, caller *auth.Caller) bool {
-	_, admin := rules.Viewer(emptySnapshot)(caller)
-	return admin
 }

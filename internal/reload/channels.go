@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/org/mcp-skills-server/internal/catalog"
+	"github.com/org/mcp-skills-server/internal/format"
 	"github.com/org/mcp-skills-server/telemetry"
 )
 
@@ -18,7 +19,7 @@ func (c *Reloader) reportChannels(ctx context.Context, old, next *catalog.Snapsh
 		change := diff(next, now)
 		c.telemetry.Catalog.ChannelDiffers(name, len(change.Added)+len(change.Updated))
 		if before == old || !before.Same(now) {
-			c.log.Info(fmt.Sprintf("Channel %s replaces %s and adds %d", name, counted(len(change.Updated), "skill"), len(change.Added)),
+			c.log.Info(fmt.Sprintf("Channel %s replaces %s and adds %d", name, format.Count(len(change.Updated), "skill"), len(change.Added)),
 				zap.String("channel", name), telemetry.TraceField(ctx))
 		}
 		for _, skipped := range now.Skipped() {

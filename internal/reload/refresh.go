@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/org/mcp-skills-server/internal/catalog"
+	"github.com/org/mcp-skills-server/internal/format"
 	"github.com/org/mcp-skills-server/internal/loader"
 )
 
@@ -46,7 +47,7 @@ func (c *Reloader) Refresh(ctx context.Context, progress func(loader.Progress)) 
 	if total < len(c.sources) {
 		start(c.Rescan, "the local skills")
 	}
-	progress(loader.Progress{Total: total, Message: "Refreshing " + counted(len(c.sources), "source")})
+	progress(loader.Progress{Total: total, Message: "Refreshing " + format.Count(len(c.sources), "source")})
 	for done := 1; done <= total; done++ {
 		step := <-steps
 		if err := ctx.Err(); err != nil {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/org/mcp-skills-server/internal/catalog"
 	"github.com/org/mcp-skills-server/internal/errcode"
+	"github.com/org/mcp-skills-server/internal/format"
 	"github.com/org/mcp-skills-server/internal/lint"
 	"github.com/org/mcp-skills-server/internal/skill"
 	"github.com/org/mcp-skills-server/internal/slashpath"
@@ -92,9 +93,9 @@ func (c *Reloader) reportSwap(ctx context.Context, old, next *catalog.Snapshot, 
 	case first && len(names) == 0:
 		log.Info("Found 0 skills")
 	case first:
-		log.Info(fmt.Sprintf("Found %s: %s", counted(len(names), "skill"), capped(names)))
+		log.Info(fmt.Sprintf("Found %s: %s", format.Count(len(names), "skill"), capped(names)))
 	case change.Revision != change.Previous:
-		log.Info(fmt.Sprintf("Reloaded %s: %s", counted(len(names), "skill"), change.summary()), zap.String("revision", change.Revision))
+		log.Info(fmt.Sprintf("Reloaded %s: %s", format.Count(len(names), "skill"), change.summary()), zap.String("revision", change.Revision))
 	}
 }
 
@@ -189,7 +190,7 @@ func logNotes(log *zap.Logger, old, next *catalog.Snapshot) {
 		log.Warn(fmt.Sprintf("%d more files were left out; mcp-skills-server lint lists them all", count-maxWarnings))
 	}
 	if len(repaired) > 0 {
-		log.Warn(fmt.Sprintf("Repaired %s in memory: %s (mcp-skills-server lint says how to mend them)", counted(len(repaired), "skill"), capped(repaired)))
+		log.Warn(fmt.Sprintf("Repaired %s in memory: %s (mcp-skills-server lint says how to mend them)", format.Count(len(repaired), "skill"), capped(repaired)))
 	}
 }
 
@@ -206,13 +207,6 @@ func capped(names []string) string {
 		return strings.Join(names, ", ")
 	}
 	return fmt.Sprintf("%s, and %d more", strings.Join(names[:maxNames], ", "), len(names)-maxNames)
-}
-
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 // reportReload makes its span afterwards, since a poll that found nothing deserves none.

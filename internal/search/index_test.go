@@ -19,6 +19,7 @@ import (
 
 	"github.com/org/mcp-skills-server/internal/catalog"
 	"github.com/org/mcp-skills-server/internal/loader"
+	"github.com/org/mcp-skills-server/internal/source"
 )
 
 // babble makes seeded text from a small vocabulary, so that skills overlap and typos have near words.
@@ -151,7 +152,7 @@ func (s *stallingFS) Open(name string) (fs.File, error) {
 func TestSearchThatRunsOutOfTimeReturnsWhatItHas(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		disk := &stallingFS{FS: fstest.MapFS(sampleTree())}
-		snapshot, err := loader.LoadFS(disk, loader.Rules{})
+		snapshot, err := loader.LoadOnce(source.Embedded("embedded", disk, ""), loader.Rules{})
 		if err != nil {
 			t.Fatal(err)
 		}

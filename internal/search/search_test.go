@@ -14,6 +14,7 @@ import (
 	"github.com/org/mcp-skills-server/internal/catalog"
 	"github.com/org/mcp-skills-server/internal/errcode"
 	"github.com/org/mcp-skills-server/internal/loader"
+	"github.com/org/mcp-skills-server/internal/source"
 )
 
 // tree is a folder of skills under test.
@@ -27,7 +28,7 @@ func (files tree) add(id, description, body string, frontmatter ...string) {
 
 func (files tree) snapshot(t testing.TB) *catalog.Snapshot {
 	t.Helper()
-	snapshot, err := loader.LoadFS(fstest.MapFS(files), loader.Rules{})
+	snapshot, err := loader.LoadOnce(source.Embedded("embedded", fstest.MapFS(files), ""), loader.Rules{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,11 +1,15 @@
 package web
 
-import "strconv"
+import (
+	"strconv"
+
+	"github.com/org/mcp-skills-server/internal/format"
+)
 
 // clientIDSettings show where each client takes a client ID, which it needs in direct mode unless the provider lets
 // clients register themselves.
 func clientIDSettings(endpoint, id string) []snippet {
-	quoted, word, url := strconv.Quote(id), shellWord(id), shellWord(endpoint)
+	quoted, word, url := strconv.Quote(id), format.ShellWord(id), format.ShellWord(endpoint)
 	return []snippet{
 		{"Claude Code", "claude mcp add --transport http --client-id " + word + " --callback-port 8765 skills " + url},
 		{"Codex", "codex mcp add skills --url " + url + " --oauth-client-id " + word},

@@ -12,6 +12,7 @@ import (
 	"github.com/org/mcp-skills-server/internal/buildinfo"
 	"github.com/org/mcp-skills-server/internal/catalog"
 	"github.com/org/mcp-skills-server/internal/export/discovery"
+	"github.com/org/mcp-skills-server/internal/format"
 )
 
 // snippet is text with a button that copies it.
@@ -35,7 +36,7 @@ type connectPage struct {
 
 func (s *Site) showConnect(v *request) error {
 	content := connectPage{
-		Command:    snippet{Label: "Run in a terminal", Text: buildinfo.Name + " connect " + shellWord(s.opts.PublicURL)},
+		Command:    snippet{Label: "Run in a terminal", Text: buildinfo.Name + " connect " + format.ShellWord(s.opts.PublicURL)},
 		Endpoint:   snippet{Label: "MCP endpoint (Streamable HTTP)", Text: s.mcpURL()},
 		NeedsToken: v.caller.Kind == auth.KindToken, LogsIn: v.caller.Kind == auth.KindOAuth,
 		Copies: s.copyCommands(v.agentsView, nil),
@@ -65,7 +66,7 @@ func clientSetUps(endpoint string, needsToken, logsIn bool) []clientSetUp {
 	return []clientSetUp{
 		{
 			Name: "Claude Code", Then: when(logsIn, "Then type `/mcp` to log in."),
-			Snippet: snippet{"Run in a terminal", "claude mcp add --transport http skills " + shellWord(endpoint) +
+			Snippet: snippet{"Run in a terminal", "claude mcp add --transport http skills " + format.ShellWord(endpoint) +
 				when(needsToken, " \\\n  --header \"Authorization: Bearer $MCP_TOKEN\"")},
 		},
 		{
@@ -88,10 +89,10 @@ func clientSetUps(endpoint string, needsToken, logsIn bool) []clientSetUp {
 
 // copyCommands put one skill on the visitor's disk, or all of them if sk is nil.
 func (s *Site) copyCommands(view *catalog.View, sk *catalog.Skill) []snippet {
-	pull := snippet{Label: "Copy every skill to disk", Text: buildinfo.Name + " pull --to .agents/skills " + shellWord(s.opts.PublicURL)}
+	pull := snippet{Label: "Copy every skill to disk", Text: buildinfo.Name + " pull --to .agents/skills " + format.ShellWord(s.opts.PublicURL)}
 	scope, copied := s.opts.PublicURL, view.Skills()
 	if sk != nil {
-		argument := shellWord(sk.ID)
+		argument := format.ShellWord(sk.ID)
 		// Such an id would be read as a flag, or would not survive the clipboard.
 		if strings.HasPrefix(sk.ID, "-") || strings.ContainsFunc(sk.ID, func(r rune) bool { return !strconv.IsPrint(r) }) {
 			argument = sk.Name
@@ -109,5 +110,5 @@ func (s *Site) copyCommands(view *catalog.View, sk *catalog.Skill) []snippet {
 	if slices.ContainsFunc(copied, hasExecutable) { // It drops the executable bit.
 		return []snippet{pull}
 	}
-	return []snippet{pull, {Label: "Or use the skills CLI", Text: "npx skills add " + shellWord(scope)}}
+	return []snippet{pull, {Label: "Or use the skills CLI", Text: "npx skills add " + format.ShellWord(scope)}}
 }

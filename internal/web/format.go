@@ -26,16 +26,6 @@ func counted(n int, noun string) string {
 	return number(n) + " " + noun
 }
 
-func byteSize(n int64) string {
-	switch {
-	case n < 1000:
-		return fmt.Sprintf("%d B", n)
-	case n < 1000*1000:
-		return fmt.Sprintf("%.1f KB", float64(n)/1e3)
-	}
-	return fmt.Sprintf("%.1f MB", float64(n)/1e6)
-}
-
 func shorten(text string, characters int) string {
 	for at := range text {
 		if characters--; characters < 0 {
@@ -67,15 +57,6 @@ func ago(then time.Time) string {
 	default:
 		return counted(int(since.Hours()/24), "day") + " ago"
 	}
-}
-
-// shellWord makes text one argument of a POSIX shell.
-func shellWord(text string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:"
-	if strings.Trim(text, plain) == "" {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
 // revealHidden spells out the characters that would let a skill read one way to a person and another to a model:

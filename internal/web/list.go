@@ -12,6 +12,7 @@ import (
 	"github.com/org/mcp-skills-server/internal/buildinfo"
 	"github.com/org/mcp-skills-server/internal/catalog"
 	"github.com/org/mcp-skills-server/internal/errcode"
+	"github.com/org/mcp-skills-server/internal/format"
 	"github.com/org/mcp-skills-server/internal/search"
 )
 
@@ -115,7 +116,7 @@ func (s *Site) showList(v *request) error {
 	content.Pager = s.pager(q, pages)
 	if !q.Narrowed() && q.Page == 1 && len(found) > 0 {
 		content.Highlights = s.highlights(v)
-		content.Connect = &snippet{Label: "Connect your agents", Text: buildinfo.Name + " connect " + shellWord(s.opts.PublicURL)}
+		content.Connect = &snippet{Label: "Connect your agents", Text: buildinfo.Name + " connect " + format.ShellWord(s.opts.PublicURL)}
 	}
 	for _, sk := range found[(q.Page-1)*skillsPerPage : min(len(found), q.Page*skillsPerPage)] {
 		tags := tagsOf(sk)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/org/mcp-skills-server/internal/buildinfo"
 	"github.com/org/mcp-skills-server/internal/errcode"
+	"github.com/org/mcp-skills-server/internal/format"
 	"github.com/org/mcp-skills-server/internal/httpx"
 )
 
@@ -39,7 +40,7 @@ func (s *Site) parseTemplates() (*template.Template, error) {
 		"docs":     s.links.manual,
 		"number":   number,
 		"counted":  counted,
-		"size":     byteSize,
+		"size":     format.Bytes,
 		"shorten":  shorten,
 		"sentence": sentence,
 		"revision": shortRevision,

@@ -17,6 +17,7 @@ import (
 	"github.com/org/mcp-skills-server/internal/loader"
 	"github.com/org/mcp-skills-server/internal/skill"
 	"github.com/org/mcp-skills-server/internal/slashpath"
+	"github.com/org/mcp-skills-server/internal/source"
 	"github.com/org/mcp-skills-server/internal/treefs"
 )
 
@@ -86,7 +87,7 @@ func Equal[T any](t testing.TB, what string, got, want T) {
 
 func LoadDir(t testing.TB, dir string) *catalog.View {
 	t.Helper()
-	snapshot, err := loader.LoadFolder(dir, loader.Rules{})
+	snapshot, err := loader.LoadOnce(source.Folder(dir, ""), loader.Rules{})
 	Must(t, err)
 	return snapshot.View(catalog.Everything)
 }

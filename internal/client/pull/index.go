@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"net/http"
@@ -21,6 +20,7 @@ import (
 	"github.com/org/mcp-skills-server/internal/skill"
 	"github.com/org/mcp-skills-server/internal/suggest"
 	"github.com/org/mcp-skills-server/internal/textfile"
+	"github.com/org/mcp-skills-server/internal/treefs"
 )
 
 const maxIndexBytes = 64 << 20
@@ -81,7 +81,7 @@ func parseIndex(data []byte, from *url.URL) (index, error) {
 			o.entryErr = failed("The index gives the name %s to two skills", entry.Name)
 		case entry.Type != discovery.TypeArchive && entry.Type != discovery.TypeSkillMD:
 			o.entryErr = failed("The index gives it the unknown type %.100q", entry.Type)
-		case !isDigest(entry.Digest):
+		case !treefs.IsDigest(entry.Digest):
 			o.entryErr = failed("The index gives it no SHA-256 digest")
 		case err != nil || entry.URL == "" || o.address.User != nil || o.address.Scheme != "https" && o.address.Scheme != from.Scheme:
 			o.entryErr = failed("The index gives it no usable URL")
@@ -89,12 +89,6 @@ func parseIndex(data []byte, from *url.URL) (index, error) {
 		remoteSkills[i], taken[entry.Name] = o, true
 	}
 	return index{remoteSkills: remoteSkills, blocked: sent.Blocked, complete: sent.Complete, revision: sent.Revision}, nil
-}
-
-func isDigest(text string) bool {
-	digits, ok := strings.CutPrefix(text, "sha256:")
-	sum, err := hex.DecodeString(digits)
-	return ok && err == nil && len(sum) == 32 && digits == strings.ToLower(digits)
 }
 
 // choose returns the offers that the references stand for, or all if there are none. One that is known may stand for nothing.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/org/mcp-skills-server/internal/catalog"
 	"github.com/org/mcp-skills-server/internal/loader"
+	"github.com/org/mcp-skills-server/internal/source"
 )
 
 // A labelledQuery is one line of the query file.
@@ -79,7 +80,7 @@ func loadPool(name string) (*catalog.Snapshot, error) {
 		return nil, err
 	}
 	if info.IsDir() {
-		return loader.LoadFolder(name, loader.Rules{})
+		return loader.LoadOnce(source.Folder(name, ""), loader.Rules{})
 	}
 	dir, err := os.MkdirTemp("", "search-eval")
 	if err != nil {
@@ -89,7 +90,7 @@ func loadPool(name string) (*catalog.Snapshot, error) {
 	if err := unpackSkills(name, dir); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	return loader.LoadFolder(dir, loader.Rules{})
+	return loader.LoadOnce(source.Folder(dir, ""), loader.Rules{})
 }
 
 // unpackSkills writes each FOLDER/SKILL.md of an archive to dir.

@@ -15,6 +15,7 @@ import (
 	"github.com/org/mcp-skills-server/internal/catalog"
 	"github.com/org/mcp-skills-server/internal/loader"
 	"github.com/org/mcp-skills-server/internal/search"
+	"github.com/org/mcp-skills-server/internal/source"
 )
 
 // A report prints measurements as Markdown.
@@ -116,7 +117,7 @@ func (r *report) scale(ctx context.Context, pool *catalog.View, copies int) erro
 			}
 		}
 	}
-	snapshot, err := loader.LoadFolder(dir, loader.Rules{})
+	snapshot, err := loader.LoadOnce(source.Folder(dir, ""), loader.Rules{})
 	if err != nil {
 		return err
 	}
@@ -137,7 +138,7 @@ func (r *report) scale(ctx context.Context, pool *catalog.View, copies int) erro
 	if err := writeSkill(filepath.Join(dir, "0", edited.ID), []byte(edited.Text+"\nEdited.\n")); err != nil {
 		return err
 	}
-	if snapshot, err = loader.LoadFolder(dir, loader.Rules{}); err != nil {
+	if snapshot, err = loader.LoadOnce(source.Folder(dir, ""), loader.Rules{}); err != nil {
 		return err
 	}
 	view := snapshot.View(catalog.Everything)

@@ -38,7 +38,7 @@ func TestAuditEventsIgnoreTheLogLevelAndSurviveShutdown(t *testing.T) {
 	prose := cmpopts.IgnoreFields(logLine{}, "Message", "Error")
 	for _, log := range []string{s.Stderr(), read(t, file)} {
 		events := auditEvents(t, log, "load")
-		equal(t, "load events", len(events), loads)
+		harness.Equal(t, "load events", len(events), loads)
 		for _, event := range events {
 			if diff := cmp.Diff(loaded, event, prose); diff != "" {
 				t.Fatal(diff)
@@ -72,8 +72,8 @@ func TestFloodOfDenialsIsSummarised(t *testing.T) {
 	for _, event := range auditEvents(t, s.Stderr(), "denial_summary") {
 		summarised[event.Caller] += event.Count
 	}
-	equal(t, "denials accounted for", own["noisy"]+summarised["token:noisy"], flood)
-	equal(t, "the quiet caller's own events", own["quiet"], 1)
+	harness.Equal(t, "denials accounted for", own["noisy"]+summarised["token:noisy"], flood)
+	harness.Equal(t, "the quiet caller's own events", own["quiet"], 1)
 	if own["noisy"] > flood/2 {
 		t.Errorf("%d of %d denials got a line each", own["noisy"], flood)
 	}

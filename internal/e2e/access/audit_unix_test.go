@@ -40,7 +40,7 @@ func TestAuditEventsThatDoNotFitAreCounted(t *testing.T) {
 		if served > 20_000 {
 			t.Fatalf("%d events were queued, and none was counted as dropped", served)
 		}
-		equal(t, "skills served", strings.Count(s.Post(t, batch, "Authorization", "Bearer "+admin).Body, "Instructions for"), batchSize)
+		harness.Equal(t, "skills served", strings.Count(s.Post(t, batch, "Authorization", "Bearer "+admin).Body, "Instructions for"), batchSize)
 	}
 	lost := dropped()
 	collected := make(chan []byte)
@@ -49,7 +49,7 @@ func TestAuditEventsThatDoNotFitAreCounted(t *testing.T) {
 		collected <- log
 	}()
 	s.Stop(t)
-	equal(t, "events written and dropped", strings.Count(string(<-collected), `"audit":"load"`)+lost, served)
+	harness.Equal(t, "events written and dropped", strings.Count(string(<-collected), `"audit":"load"`)+lost, served)
 }
 
 // A named pipe is a log file whose writes fail while nothing reads it, and work again once something does.
@@ -94,7 +94,7 @@ func TestLoadsAreRefusedWhileTheyCannotBeRecorded(t *testing.T) {
 		harness.Contains(t, body, "ERR_MCP_316")
 		harness.Lacks(t, body, text)
 	}
-	equal(t, "a list, which needs no record", s.sees(t, dev), sharedOnly)
+	harness.Equal(t, "a list, which needs no record", s.sees(t, dev), sharedOnly)
 
 	collector = attach()
 	defer collector.Close()
@@ -105,7 +105,7 @@ func TestLoadsAreRefusedWhileTheyCannotBeRecorded(t *testing.T) {
 	}()
 	harness.Eventually(t, "loads to resume", loads)
 	s.Stop(t)
-	equal(t, "recorded loads", len(auditEvents(t, string(<-collected), "load")), served)
+	harness.Equal(t, "recorded loads", len(auditEvents(t, string(<-collected), "load")), served)
 }
 
 func TestACrashLosesAboutASecondOfAuditEvents(t *testing.T) {

@@ -219,7 +219,7 @@ func (pair *twins) tryMethod(t *testing.T, version, name string, params object, 
 	for _, token := range pair.strangers {
 		for _, path := range []string{"/mcp", "/sse?sessionId=unknown"} {
 			response := pair.hiding.Do(t, http.MethodPost, path, body, pair.hiding.as(token, headers...)...)
-			equal(t, "the status at "+path+" for the token "+token, response.Status, http.StatusUnauthorized)
+			harness.Equal(t, "the status at "+path+" for the token "+token, response.Status, http.StatusUnauthorized)
 			harness.Lacks(t, response.Body, classified, `"result"`)
 		}
 	}
@@ -245,7 +245,7 @@ func (pair *twins) tryRoute(t *testing.T, v visit) {
 	for token, status := range statuses {
 		got := pair.hiding.Do(t, v.method, v.path, "", pair.hiding.as(token)...)
 		want := pair.lacking.Do(t, v.method, v.path, "", pair.lacking.as(token)...)
-		equal(t, v.method+" "+v.path+" with the token "+token, got.Status, status)
+		harness.Equal(t, v.method+" "+v.path+" with the token "+token, got.Status, status)
 		for _, response := range []harness.Response{got, want} {
 			response.Header.Del("Date")
 		}

@@ -18,7 +18,7 @@ const (
 func explain(t *testing.T, env []string, input string, exit int, args ...string) string {
 	t.Helper()
 	result := harness.Command{Env: env, Input: input, Args: append([]string{"token", "explain", "--public-url", publicURL}, args...)}.Run(t)
-	equal(t, "the exit code after "+result.Stdout+result.Stderr, result.Exit, exit)
+	harness.Equal(t, "the exit code after "+result.Stdout+result.Stderr, result.Exit, exit)
 	harness.Lacks(t, result.Stdout+result.Stderr, input, oauthtest.ClientSecret)
 	return result.Stdout
 }
@@ -53,7 +53,7 @@ func TestExplainDoesNotGuessTheAudience(t *testing.T) {
 	provider := oauthtest.OIDC(t)
 	result := harness.Command{Env: provider.Env(), Input: provider.JWT(claims{"aud": resource}), Args: []string{"token", "explain", "--listen", ":8080"}}.Run(t)
 	harness.Contains(t, result.Stderr, "--public-url")
-	equal(t, "the verdict", result.Stdout, "")
+	harness.Equal(t, "the verdict", result.Stdout, "")
 }
 
 func TestExplainShowsWhatAnAcceptedTokenSees(t *testing.T) {

@@ -170,7 +170,7 @@ func (s *site) sees(t *testing.T, token string) string {
 func (s *site) refuses(t *testing.T, token string, status int, parts ...string) harness.Response {
 	t.Helper()
 	response := s.load(t, token, "style")
-	equal(t, "the status of "+response.Body, response.Status, status)
+	harness.Equal(t, "the status of "+response.Body, response.Status, status)
 	answer := response.Header.Get("WWW-Authenticate") + "\n" + response.Body
 	harness.Contains(t, answer, parts...)
 	harness.Lacks(t, answer, s.secrets...)
@@ -244,12 +244,5 @@ func withShortLife(t *testing.T, use func(lifetime time.Duration) (inTime bool))
 		if lifetime > harness.Patience/4 {
 			t.Fatal("a token was never accepted before it expired")
 		}
-	}
-}
-
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %v, want %v", what, got, want)
 	}
 }

@@ -28,6 +28,6 @@ func TestTheDownloadCommandWorksAsWritten(t *testing.T) {
 			t.Fatalf("the command leads elsewhere: %s", command)
 		}
 		script := "git init -q && " + command + " && sh .mcp-skills/odd-*/scripts/run.sh && git status --porcelain"
-		equal(t, command, harness.Command{Path: harness.Tool(t, "sh"), Args: []string{"-c", script}, Dir: t.TempDir()}.Output(t), "ran\n")
+		harness.Equal(t, command, harness.Command{Path: harness.Tool(t, "sh"), Args: []string{"-c", script}, Dir: t.TempDir()}.Output(t), "ran\n")
 	}
 }

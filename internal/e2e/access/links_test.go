@@ -54,16 +54,16 @@ func TestEachCallerGetsALinkOfTheirOwnThatAnyReplicaServes(t *testing.T) {
 	second.startWithTokens(t, collector.Env(), "--public-url", publicURL)
 
 	links := []string{first.link(t, first.load(t, ann, "refund")), first.link(t, first.load(t, bob, "refund"))}
-	equal(t, "cached replies", first.Metrics(t, first.as(first.token(t, "ops", "--admin"))...).Sum("mcp_server_reply_cache_total", "result", "hit"), 1)
+	harness.Equal(t, "cached replies", first.Metrics(t, first.as(first.token(t, "ops", "--admin"))...).Sum("mcp_server_reply_cache_total", "result", "hit"), 1)
 	second.secrets = first.secrets
 	for _, link := range links {
-		equal(t, "a download", second.Get(t, link).Status, http.StatusOK)
+		harness.Equal(t, "a download", second.Get(t, link).Status, http.StatusOK)
 	}
 	for _, bad := range []string{strings.Replace(links[0], "payments/refund", "shared/style", 1), links[0][:len(links[0])-4], "/link/payments/refund.tar.gz"} {
-		equal(t, bad, second.Get(t, bad).Status, http.StatusForbidden)
+		harness.Equal(t, bad, second.Get(t, bad).Status, http.StatusForbidden)
 	}
 	_, key, _ := strings.Cut(links[0], "=")
-	equal(t, "the key as a token", first.status(t, key), http.StatusUnauthorized)
+	harness.Equal(t, "the key as a token", first.status(t, key), http.StatusUnauthorized)
 
 	second.Stop(t)
 	var audited []string
@@ -91,7 +91,7 @@ func TestEveryWayOfLoadingEndsWithALinkAndKeepsToThePage(t *testing.T) {
 			s.ask(t, token, "tools/call", object{"name": "load_skill", "arguments": object{"skill": "refund"}}),
 			s.ask(t, token, "tools/call", object{"name": "search_and_load", "arguments": object{"query": "refund"}}),
 		} {
-			equal(t, "a download", s.Get(t, s.link(t, reply)).Status, http.StatusOK)
+			harness.Equal(t, "a download", s.Get(t, s.link(t, reply)).Status, http.StatusOK)
 		}
 	}
 	session, arguments := s.Connect(t, s.as(token)...), object{"skill": "style"}
@@ -130,11 +130,11 @@ func TestALinkDiesWithTheAccessOrTheContent(t *testing.T) {
 			token := s.token(t, "ann", "--group", "payments")
 			s.startWithTokens(t, nil)
 			link := s.link(t, s.load(t, token, "refund"))
-			equal(t, "before", s.Get(t, link).Status, http.StatusOK)
+			harness.Equal(t, "before", s.Get(t, link).Status, http.StatusOK)
 			c.end(t, s)
 			var status int
 			harness.Eventually(t, "a refusal", func() bool { status = s.Get(t, link).Status; return status != http.StatusOK })
-			equal(t, "after", status, c.status)
+			harness.Equal(t, "after", status, c.status)
 		})
 	}
 }
@@ -166,7 +166,7 @@ func TestALinkIsShortAndDiesWhenAnUnnamedGroupIsBlocked(t *testing.T) {
 	if len(link) > 300 {
 		t.Errorf("a model must copy %d characters", len(link))
 	}
-	equal(t, "before", s.Get(t, link).Status, http.StatusOK)
+	harness.Equal(t, "before", s.Get(t, link).Status, http.StatusOK)
 	replace(t, s.policy, teamPolicy+"blocked: [{groups: [group-7]}]\n")
 	s.waitForStatus(t, link, http.StatusUnauthorized)
 }

@@ -26,18 +26,18 @@ func TestAdminPortNamesOnlyWhatEveryCallerMaySee(t *testing.T) {
 	public := scrape("")
 	harness.Contains(t, public.Body, `skill="shared/style"`, `mcp_skills_source_stale{source="source-1"} 0`)
 	harness.Lacks(t, public.Body, "salaries", "refund", s.skills)
-	equal(t, "hidden loads", public.Metrics(t).Sum(loads, "skill", "_other"), 1)
+	harness.Equal(t, "hidden loads", public.Metrics(t).Sum(loads, "skill", "_other"), 1)
 	for _, token := range []string{metricsToken, admin} {
 		full := scrape(token)
 		harness.Contains(t, full.Body, `skill="hr/salaries"`, s.skills)
-		equal(t, "all loads", full.Metrics(t).Sum(loads), 2)
+		harness.Equal(t, "all loads", full.Metrics(t).Sum(loads), 2)
 	}
-	equal(t, "a wrong token", scrape(metricsToken+"x").Status, http.StatusUnauthorized)
-	equal(t, "another caller's token", scrape(s.token(t, "dev")).Status, http.StatusForbidden)
+	harness.Equal(t, "a wrong token", scrape(metricsToken+"x").Status, http.StatusUnauthorized)
+	harness.Equal(t, "another caller's token", scrape(s.token(t, "dev")).Status, http.StatusForbidden)
 
 	s.refuses(t, metricsToken, http.StatusUnauthorized)
 	for _, path := range []string{"/", "/status", "/.well-known/agent-skills/index.json"} {
-		equal(t, "the metrics token at "+path, s.Get(t, path, s.as(metricsToken)...).Status, http.StatusUnauthorized)
+		harness.Equal(t, "the metrics token at "+path, s.Get(t, path, s.as(metricsToken)...).Status, http.StatusUnauthorized)
 	}
 
 	replace(t, s.policy, "version: 1\n")

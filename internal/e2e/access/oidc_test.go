@@ -72,7 +72,7 @@ func (p realProvider) issue(t *testing.T, format, audience, scope string, header
 	}
 	form := url.Values{"grant_type": {"client_credentials"}, "resource": {audience}, "scope": {scope}}
 	harness.Must(t, json.Unmarshal([]byte(p.post(t, format, "/token", form, headers...)), &granted))
-	equal(t, "the token is a JWT", strings.Count(granted.Token, ".") == 2, format == "jwt")
+	harness.Equal(t, "the token is a JWT", strings.Count(granted.Token, ".") == 2, format == "jwt")
 	return granted.Token
 }
 
@@ -92,8 +92,8 @@ func TestTypeScriptClientLogsInAndCallsATool(t *testing.T) {
 
 			_, rest, _ := strings.Cut(output, "\ntoken ")
 			token, _, _ := strings.Cut(rest, "\n")
-			equal(t, "the token is a JWT", strings.Count(token, ".") == 2, login.format == "jwt")
-			equal(t, "skills", s.sees(t, token), withPayments)
+			harness.Equal(t, "the token is a JWT", strings.Count(token, ".") == 2, login.format == "jwt")
+			harness.Equal(t, "skills", s.sees(t, token), withPayments)
 		})
 	}
 }
@@ -105,7 +105,7 @@ func TestTokensOfARealProvider(t *testing.T) {
 		t.Run(format, func(t *testing.T) {
 			t.Parallel()
 			s := provider.serve(t, "--oauth-cache-ttl", "1h")
-			equal(t, "a good token", s.sees(t, provider.issue(t, format, s.URL, readScope)), sharedOnly)
+			harness.Equal(t, "a good token", s.sees(t, provider.issue(t, format, s.URL, readScope)), sharedOnly)
 			s.refuses(t, provider.issue(t, format, "https://other.example.com/mcp", readScope), http.StatusUnauthorized,
 				`error="invalid_token"`, "not issued for this server", "other.example.com")
 			s.refuses(t, provider.issue(t, format, s.URL, ""), http.StatusForbidden, `error="insufficient_scope"`, `scope="`+readScope+`"`)
@@ -124,7 +124,7 @@ func TestTokensOfARealProvider(t *testing.T) {
 		t.Parallel()
 		s := provider.serve(t, "--oauth-cache-ttl", "200ms")
 		token := provider.issue(t, "opaque", s.URL, readScope)
-		equal(t, "before", s.sees(t, token), sharedOnly)
+		harness.Equal(t, "before", s.sees(t, token), sharedOnly)
 		provider.post(t, "opaque", "/token/revocation", url.Values{"token": {token}})
 		harness.Eventually(t, "the revocation", func() bool { return s.status(t, token) != http.StatusOK })
 		s.refuses(t, token, http.StatusUnauthorized, `error="invalid_token"`, "revoked")
@@ -143,30 +143,30 @@ func TestKeyRotationAndOutageOfARealProvider(t *testing.T) {
 	providerUp := func() float64 { return s.Metrics(t, s.as(admin)...).Sum("mcp_skills_provider_up") }
 
 	first, oldKey := issue("jwt"), issue("jwt")
-	equal(t, "before the rotation", s.sees(t, first), sharedOnly)
+	harness.Equal(t, "before the rotation", s.sees(t, first), sharedOnly)
 	provider.command(t, "rotate")
 	newKey, knownKey := issue("jwt"), issue("jwt")
 	if header(newKey) == header(oldKey) {
 		t.Fatal("the provider still signs with the same key")
 	}
-	equal(t, "the new key", s.sees(t, newKey), sharedOnly)
-	equal(t, "the old key, which is still published", s.sees(t, oldKey), sharedOnly)
+	harness.Equal(t, "the new key", s.sees(t, newKey), sharedOnly)
+	harness.Equal(t, "the old key, which is still published", s.sees(t, oldKey), sharedOnly)
 
 	provider.command(t, "rotate")
 	unknownKey, checked, unchecked := issue("jwt"), issue("opaque"), issue("opaque")
-	equal(t, "an opaque token", s.sees(t, checked), sharedOnly)
+	harness.Equal(t, "an opaque token", s.sees(t, checked), sharedOnly)
 	provider.command(t, "down")
-	equal(t, "in the outage, a new token under a known key", s.sees(t, knownKey), sharedOnly)
-	equal(t, "in the outage, a token that was checked before", s.sees(t, checked), sharedOnly)
+	harness.Equal(t, "in the outage, a new token under a known key", s.sees(t, knownKey), sharedOnly)
+	harness.Equal(t, "in the outage, a token that was checked before", s.sees(t, checked), sharedOnly)
 	s.cannotCheck(t, unknownKey)
 	s.cannotCheck(t, unchecked)
 	s.cannotCheck(t, "never-issued")
-	equal(t, "a static token", s.sees(t, admin), allSkills)
-	equal(t, "the provider's gauge", providerUp(), 0)
+	harness.Equal(t, "a static token", s.sees(t, admin), allSkills)
+	harness.Equal(t, "the provider's gauge", providerUp(), 0)
 
 	late := provider.serve(t, settings...)
 	harness.Contains(t, late.WaitForCode(t, "ERR_OAUTH_101"), `"level":"WARNING"`)
-	equal(t, "readiness of a server started in the outage", late.Get(t, "/readyz").Status, http.StatusOK)
+	harness.Equal(t, "readiness of a server started in the outage", late.Get(t, "/readyz").Status, http.StatusOK)
 	late.refuses(t, "", http.StatusUnauthorized, "resource_metadata")
 	late.cannotCheck(t, knownKey)
 
@@ -183,5 +183,5 @@ func TestKeyRotationAndOutageOfARealProvider(t *testing.T) {
 		}
 	}
 	s.refuses(t, "never-issued", http.StatusUnauthorized)
-	equal(t, "the provider's gauge", providerUp(), 1)
+	harness.Equal(t, "the provider's gauge", providerUp(), 1)
 }

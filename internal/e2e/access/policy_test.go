@@ -31,25 +31,25 @@ func TestPolicyReloadsAndSurvivesBadEdits(t *testing.T) {
 	// As Notepad saves it.
 	replace(t, s.policy, "\ufeffversion: 1\r\nrules:\r\n  - {skills: [\"hr/**\"], subjects: [dev]}\r\n")
 	harness.Contains(t, changes.next(t), "notifications/tools/list_changed")
-	equal(t, "after an edit", s.sees(t, dev), "salaries")
+	harness.Equal(t, "after an edit", s.sees(t, dev), "salaries")
 	harness.Lacks(t, s.load(t, dev, "style").Body, "Instructions for")
 
 	replace(t, s.policy, "version: 1\nrules:\n  - {skills: [\"**\"], evryone: true}\n")
 	harness.Contains(t, s.WaitForField(t, "file", "policy"), `"level":"ERROR"`, "old grants still hold", "line 3", "evryone", "everyone")
 	s.awaitReload(t, admin, "policy", 0)
 	harness.Contains(t, s.Get(t, "/status", s.as(admin)...).Body, `role="alert"`, "The policy file was refused", "old grants still hold", "evryone")
-	equal(t, "after a bad edit", s.sees(t, dev), "salaries")
+	harness.Equal(t, "after a bad edit", s.sees(t, dev), "salaries")
 
 	harness.Must(t, os.Remove(s.policy))
 	harness.Eventually(t, "the loss of the file", func() bool {
 		return s.Metrics(t, s.as(admin)...).Sum("mcp_skills_config_reloads_total", "file", "policy", "result", "failed") == 2
 	})
-	equal(t, "with the file gone", s.sees(t, dev), "salaries")
+	harness.Equal(t, "with the file gone", s.sees(t, dev), "salaries")
 
 	replace(t, s.policy, "version: 1\n")
 	s.awaitReload(t, admin, "policy", 1)
 	harness.Lacks(t, s.Get(t, "/status", s.as(admin)...).Body, "was refused")
-	equal(t, "with no rule", s.sees(t, dev), "")
+	harness.Equal(t, "with no rule", s.sees(t, dev), "")
 }
 
 func TestPatternsThatMatchNoSkillAreNamed(t *testing.T) {
@@ -63,14 +63,14 @@ func TestPatternsThatMatchNoSkillAreNamed(t *testing.T) {
 	harness.Must(t, os.RemoveAll(s.skills+"/hr"))
 	s.WaitForField(t, "pattern", "hr/**")
 	s.Stop(t)
-	equal(t, "warnings of one pattern", strings.Count(s.Stderr(), `"pattern":"legal/**"`), 1)
+	harness.Equal(t, "warnings of one pattern", strings.Count(s.Stderr(), `"pattern":"legal/**"`), 1)
 }
 
 func TestTokensFileSurvivesABadEdit(t *testing.T) {
 	t.Parallel()
 	s := serveTeams(t)
 	admin := s.token(t, "root", "--admin")
-	equal(t, "at first", s.sees(t, admin), allSkills)
+	harness.Equal(t, "at first", s.sees(t, admin), allSkills)
 	good := read(t, s.tokens)
 
 	// The usual mistake: the token itself, where its hash belongs.
@@ -82,7 +82,7 @@ func TestTokensFileSurvivesABadEdit(t *testing.T) {
 
 	replace(t, s.tokens, good+"  - {subject: dev, sha256: "+hashOf(handMade)+"}\n")
 	s.awaitReload(t, admin, "tokens", 1)
-	equal(t, "once mended", s.sees(t, handMade), sharedOnly)
+	harness.Equal(t, "once mended", s.sees(t, handMade), sharedOnly)
 }
 
 func TestWhoIsAnAdministratorWithoutALogin(t *testing.T) {
@@ -99,13 +99,13 @@ func TestWhoIsAnAdministratorWithoutALogin(t *testing.T) {
 	} {
 		s := newSite(t)
 		s.start(t, nil, append(setup.args, "--policy-file", s.policy)...)
-		equal(t, "skills", s.sees(t, ""), setup.sees)
-		equal(t, "/metrics", s.Get(t, "/metrics").Status, setup.metrics)
+		harness.Equal(t, "skills", s.sees(t, ""), setup.sees)
+		harness.Equal(t, "/metrics", s.Get(t, "/metrics").Status, setup.metrics)
 		harness.Contains(t, s.Stderr(), setup.warning)
 	}
 
 	for status, args := range map[int][]string{http.StatusOK: nil, http.StatusForbidden: {"--allowed-host", "skills.example.com"}} {
-		equal(t, "/status with no policy", newSite(t).start(t, nil, args...).Get(t, "/status").Status, status)
+		harness.Equal(t, "/status with no policy", newSite(t).start(t, nil, args...).Get(t, "/status").Status, status)
 	}
 
 	s := newSite(t)

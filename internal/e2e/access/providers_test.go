@@ -35,14 +35,14 @@ func TestChallengesLeadToTheProvider(t *testing.T) {
 	pointer := func(endpoint string) string {
 		return `resource_metadata="` + publicURL + metadataPath + endpoint + `", scope="skills:read"`
 	}
-	equal(t, "the challenge of /mcp", s.load(t, "", "style").Header.Get("WWW-Authenticate"), "Bearer "+pointer("/mcp"))
-	equal(t, "the challenge of /sse", s.Get(t, "/sse").Header.Get("WWW-Authenticate"), "Bearer "+pointer("/sse"))
+	harness.Equal(t, "the challenge of /mcp", s.load(t, "", "style").Header.Get("WWW-Authenticate"), "Bearer "+pointer("/mcp"))
+	harness.Equal(t, "the challenge of /sse", s.Get(t, "/sse").Header.Get("WWW-Authenticate"), "Bearer "+pointer("/sse"))
 	for endpoint, want := range map[string]string{"": resource, "/mcp": resource, "/sse": publicURL + "/sse"} {
 		found := s.metadata(t, endpoint)
-		equal(t, "the resource", found.Resource, want)
-		equal(t, "the provider", strings.Join(found.Servers, " "), provider.URL)
-		equal(t, "the scopes", strings.Join(found.Scopes, " "), "skills:read")
-		equal(t, "a token for "+want, s.sees(t, provider.JWT(claims{"aud": want, "scope": "skills:read"})), sharedOnly)
+		harness.Equal(t, "the resource", found.Resource, want)
+		harness.Equal(t, "the provider", strings.Join(found.Servers, " "), provider.URL)
+		harness.Equal(t, "the scopes", strings.Join(found.Scopes, " "), "skills:read")
+		harness.Equal(t, "a token for "+want, s.sees(t, provider.JWT(claims{"aud": want, "scope": "skills:read"})), sharedOnly)
 	}
 	s.refuses(t, provider.JWT(claims{"aud": resource}), http.StatusForbidden, `error="insufficient_scope"`, pointer("/mcp"), "ERR_OAUTH_105")
 	s.refuses(t, provider.JWT(claims{"aud": "account", "scope": "skills:read"}), http.StatusUnauthorized,
@@ -56,7 +56,7 @@ func TestFloodOfBadTokensDoesNotReachTheProvider(t *testing.T) {
 	provider, stranger := oauthtest.OIDC(t), oauthtest.OIDC(t)
 	s := serveWith(t, provider.Env(), teamPolicy, "--oauth-cache-ttl", "1ms", "--log-level", "INFO")
 	regular := provider.Opaque(claims{"aud": resource})
-	equal(t, "before the flood", s.sees(t, regular), sharedOnly)
+	harness.Equal(t, "before the flood", s.sees(t, regular), sharedOnly)
 	for range flood {
 		for _, bad := range []string{rand.Text(), stranger.JWT(claims{"aud": resource, "iss": provider.URL})} {
 			if status := s.status(t, bad); status != http.StatusUnauthorized && status != http.StatusTooManyRequests {
@@ -69,7 +69,7 @@ func TestFloodOfBadTokensDoesNotReachTheProvider(t *testing.T) {
 			t.Errorf("%d bad tokens made %d requests for %s", flood, asked, path)
 		}
 	}
-	equal(t, "after the flood", s.sees(t, regular), sharedOnly)
+	harness.Equal(t, "after the flood", s.sees(t, regular), sharedOnly)
 }
 
 func TestGoogle(t *testing.T) {
@@ -80,11 +80,11 @@ func TestGoogle(t *testing.T) {
 	account := func(email string, verified bool) string {
 		return google.Opaque(claims{"sub": "1" + email, "email": email, "email_verified": verified, "hd": "example.com"})
 	}
-	equal(t, "the scopes", strings.Join(s.metadata(t, "/mcp").Scopes, " "), "openid email")
-	equal(t, "an employee", s.sees(t, account("dev@example.com", true)), withPayments)
-	equal(t, "a personal account with a company address", s.sees(t, google.Opaque(claims{"email": "left@example.com", "email_verified": true})), "")
-	equal(t, "an unverified address", s.sees(t, account("dev@example.com", false)), "")
-	equal(t, "a stranger, despite everyone: true", s.sees(t, account("someone@example.net", true)), "")
+	harness.Equal(t, "the scopes", strings.Join(s.metadata(t, "/mcp").Scopes, " "), "openid email")
+	harness.Equal(t, "an employee", s.sees(t, account("dev@example.com", true)), withPayments)
+	harness.Equal(t, "a personal account with a company address", s.sees(t, google.Opaque(claims{"email": "left@example.com", "email_verified": true})), "")
+	harness.Equal(t, "an unverified address", s.sees(t, account("dev@example.com", false)), "")
+	harness.Equal(t, "a stranger, despite everyone: true", s.sees(t, account("someone@example.net", true)), "")
 	s.refuses(t, google.Opaque(claims{"aud": "another-app"}), http.StatusUnauthorized, "audience", "another-app")
 	s.refuses(t, google.JWT(nil), http.StatusUnauthorized, "not an access token")
 
@@ -100,10 +100,10 @@ func TestGitHub(t *testing.T) {
 	github := oauthtest.GitHub(t)
 	harness.Contains(t, newSite(t).failsToStart(t, github.Env()), "ERR_OAUTH_108", "--policy-file")
 	s := serveWith(t, github.Env(), teamPolicy+`  - {skills: ["payments/**"], groups: ["github:Acme/payments"], subjects: ["github:octocat"]}`)
-	equal(t, "the provider", strings.Join(s.metadata(t, "/mcp").Servers, " "), github.URL)
-	equal(t, "a team's member", s.sees(t, github.Opaque(claims{"teams": []string{"acme/payments"}})), withPayments)
-	equal(t, "a named login", s.sees(t, github.Opaque(claims{"id": 2, "login": "Octocat"})), withPayments)
-	equal(t, "a stranger who took the policy's names", s.sees(t, github.Opaque(claims{"id": 3, "login": "release-bot", "orgs": []string{"platform"}})), "")
+	harness.Equal(t, "the provider", strings.Join(s.metadata(t, "/mcp").Servers, " "), github.URL)
+	harness.Equal(t, "a team's member", s.sees(t, github.Opaque(claims{"teams": []string{"acme/payments"}})), withPayments)
+	harness.Equal(t, "a named login", s.sees(t, github.Opaque(claims{"id": 2, "login": "Octocat"})), withPayments)
+	harness.Equal(t, "a stranger who took the policy's names", s.sees(t, github.Opaque(claims{"id": 3, "login": "release-bot", "orgs": []string{"platform"}})), "")
 	s.refuses(t, github.Opaque(claims{"aud": "another-app"}), http.StatusUnauthorized, "this server's OAuth app")
 	s.refuses(t, "ghp_"+rand.Text(), http.StatusUnauthorized, "Personal access tokens")
 	github.SetDown(true)
@@ -117,14 +117,14 @@ func TestEntra(t *testing.T) {
 	s := serveWith(t, entra.Env(), teamPolicy+`  - {skills: ["payments/**"], groups: [`+group+`]}`,
 		"--oauth-scope", resource+"/skills.read", "--oauth-required-scope", "skills.read")
 	harness.Lacks(t, s.Stderr(), "AADSTS9010010")
-	equal(t, "the scopes", strings.Join(s.metadata(t, "/mcp").Scopes, " "), resource+"/skills.read")
+	harness.Equal(t, "the scopes", strings.Join(s.metadata(t, "/mcp").Scopes, " "), resource+"/skills.read")
 
 	member := entra.JWT(claims{"oid": objectID, "groups": []string{group}})
-	equal(t, "a group's member", s.sees(t, member), withPayments)
+	harness.Equal(t, "a group's member", s.sees(t, member), withPayments)
 	s.load(t, member, "refund")
 	harness.Contains(t, s.WaitForField(t, "audit", "load"), `"subject":"`+objectID+`"`)
-	equal(t, "an application with a role", s.sees(t, entra.JWT(claims{"scp": nil, "roles": []string{"skills.read"}})), sharedOnly)
-	equal(t, "a version 1 token", s.sees(t, entra.JWT(claims{"iss": "https://sts.windows.net/" + oauthtest.Tenant + "/", "aud": resource})), sharedOnly)
+	harness.Equal(t, "an application with a role", s.sees(t, entra.JWT(claims{"scp": nil, "roles": []string{"skills.read"}})), sharedOnly)
+	harness.Equal(t, "a version 1 token", s.sees(t, entra.JWT(claims{"iss": "https://sts.windows.net/" + oauthtest.Tenant + "/", "aud": resource})), sharedOnly)
 	s.refuses(t, entra.JWT(claims{"aud": "00000003-0000-0000-c000-000000000000"}), http.StatusUnauthorized, "audience", "Expose an API")
 	s.refuses(t, entra.JWT(claims{"scp": "other"}), http.StatusForbidden, "insufficient_scope", "short name")
 
@@ -149,19 +149,19 @@ func TestEmptyKeySetIsAnOutage(t *testing.T) {
 	s := serveWith(t, provider.Env(), teamPolicy)
 	admin := s.as(provider.Opaque(claims{"aud": resource, "groups": []string{"platform"}}))
 	up := func() float64 { return s.Metrics(t, admin...).Sum("mcp_skills_provider_up") }
-	equal(t, "up, while only opaque tokens come", up(), 1)
+	harness.Equal(t, "up, while only opaque tokens come", up(), 1)
 
 	token := provider.JWT(claims{"aud": resource})
 	harness.Eventually(t, "the provider to show as down", func() bool {
 		s.cannotCheck(t, token)
 		return up() == 0
 	})
-	equal(t, "an opaque token", s.status(t, provider.Opaque(claims{"aud": resource})), http.StatusOK)
-	equal(t, "up, after an introspection", up(), 0)
+	harness.Equal(t, "an opaque token", s.status(t, provider.Opaque(claims{"aud": resource})), http.StatusOK)
+	harness.Equal(t, "up, after an introspection", up(), 0)
 
 	provider.SetKeySetEmpty(false)
 	harness.Eventually(t, "the keys", func() bool { return s.status(t, token) == http.StatusOK })
-	equal(t, "up, with the keys back", up(), 1)
+	harness.Equal(t, "up, with the keys back", up(), 1)
 }
 
 func TestManyNewTokensWaitTheirTurn(t *testing.T) {
@@ -173,7 +173,7 @@ func TestManyNewTokensWaitTheirTurn(t *testing.T) {
 	var requests sync.WaitGroup
 	for i := range 300 {
 		sent := s.as(provider.Opaque(claims{"aud": resource, "sub": strconv.Itoa(i)}), headers...)
-		requests.Go(func() { equal(t, "status", s.Post(t, body, sent...).Status, http.StatusOK) })
+		requests.Go(func() { harness.Equal(t, "status", s.Post(t, body, sent...).Status, http.StatusOK) })
 	}
 	requests.Wait()
 }
@@ -186,5 +186,5 @@ func TestATokenCheckIsTracedUnderItsRequest(t *testing.T) {
 	ping := harness.Request(t, 1, "ping", object{"_meta": object{"traceparent": "00-" + traceID + "-00f067aa0ba902b7-01"}})
 	s.Post(t, ping, s.as(provider.Opaque(claims{"aud": resource}))...)
 	request, check := collector.WaitForSpan(t, "ping"), collector.WaitForSpan(t, "provider_introspection")
-	equal(t, "the check's trace and parent", check.TraceID+check.ParentID, traceID+request.SpanID)
+	harness.Equal(t, "the check's trace and parent", check.TraceID+check.ParentID, traceID+request.SpanID)
 }

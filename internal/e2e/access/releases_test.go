@@ -117,7 +117,7 @@ func TestEveryMethodAndRouteInAndOutOfAChannel(t *testing.T) {
 	harness.Contains(t, inChannel, piloted)
 	harness.Lacks(t, inChannel, classified, secret)
 	harness.Lacks(t, s.everyAnswer(t, other), piloted, secret)
-	equal(t, "the channel's skills", s.sees(t, pilot), "deploy keys new")
+	harness.Equal(t, "the channel's skills", s.sees(t, pilot), "deploy keys new")
 	harness.Contains(t, s.WaitForField(t, "channel", "pilot"), "pilot")
 
 	var tokens []string

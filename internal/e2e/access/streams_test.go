@@ -82,11 +82,11 @@ func TestStreamsEndWhenTheTokenIsRevoked(t *testing.T) {
 	ending := s.everyStream(t, leaver, s.openSession(t, leaver))
 	staying := s.listen(t, stayer, object{"toolsListChanged": true})
 	staying.next(t)
-	equal(t, "streams", len(ending), 3)
+	harness.Equal(t, "streams", len(ending), 3)
 
 	s.revoke(t, "leaver")
 	for kind, opened := range ending {
-		equal(t, "after the revocation, the "+kind+" stream gave", opened.next(t), "")
+		harness.Equal(t, "after the revocation, the "+kind+" stream gave", opened.next(t), "")
 	}
 	harness.Files{"shared/review/SKILL.md": harness.Skill("review", "Review code.", "Read it.")}.WriteTo(t, s.skills)
 	harness.Contains(t, staying.next(t), "notifications/tools/list_changed")
@@ -106,7 +106,7 @@ func TestStreamsEndWhenTheTokenExpires(t *testing.T) {
 			return false
 		}
 		for kind, opened := range streams {
-			equal(t, "the "+kind+" stream gave", opened.next(t), "")
+			harness.Equal(t, "the "+kind+" stream gave", opened.next(t), "")
 			if time.Now().Unix() < expiry {
 				t.Errorf("the %s stream ended while its token was good", kind)
 			}
@@ -134,18 +134,18 @@ func TestSessionsAreBoundToTheirCaller(t *testing.T) {
 		"another caller": s.token(t, "other"), "an administrator": s.token(t, "root", "--admin"),
 		"a login with the same subject": provider.JWT(claims{"aud": s.URL, "sub": "release-bot"}),
 	} {
-		equal(t, who+" is admitted", s.status(t, token), http.StatusOK)
+		harness.Equal(t, who+" is admitted", s.status(t, token), http.StatusOK)
 		headers := s.as(token, "Mcp-Session-Id", session, typed, asJSON, "Accept", "application/json, text/event-stream")
 		for _, method := range []string{http.MethodPost, http.MethodGet, http.MethodDelete} {
-			equal(t, method+" of the session by "+who, s.open(t, method, "/mcp", ping(1), headers).status, http.StatusNotFound)
+			harness.Equal(t, method+" of the session by "+who, s.open(t, method, "/mcp", ping(1), headers).status, http.StatusNotFound)
 		}
-		equal(t, "an SSE post by "+who, s.Do(t, http.MethodPost, endpoint, ping(1), s.as(token, typed, asJSON)...).Status, http.StatusNotFound)
+		harness.Equal(t, "an SSE post by "+who, s.Do(t, http.MethodPost, endpoint, ping(1), s.as(token, typed, asJSON)...).Status, http.StatusNotFound)
 	}
-	equal(t, "a session id alone", s.Post(t, ping(1), "Mcp-Session-Id", session).Status, http.StatusUnauthorized)
-	equal(t, "an SSE address alone", s.Do(t, http.MethodPost, endpoint, ping(1), typed, asJSON).Status, http.StatusUnauthorized)
+	harness.Equal(t, "a session id alone", s.Post(t, ping(1), "Mcp-Session-Id", session).Status, http.StatusUnauthorized)
+	harness.Equal(t, "an SSE address alone", s.Do(t, http.MethodPost, endpoint, ping(1), typed, asJSON).Status, http.StatusUnauthorized)
 
-	equal(t, "the owner's session", s.Post(t, ping(2), s.as(owner, "Mcp-Session-Id", session)...).Status, http.StatusOK)
-	equal(t, "the owner's SSE post", s.Do(t, http.MethodPost, endpoint, ping(2), s.as(owner, typed, asJSON)...).Status, http.StatusAccepted)
+	harness.Equal(t, "the owner's session", s.Post(t, ping(2), s.as(owner, "Mcp-Session-Id", session)...).Status, http.StatusOK)
+	harness.Equal(t, "the owner's SSE post", s.Do(t, http.MethodPost, endpoint, ping(2), s.as(owner, typed, asJSON)...).Status, http.StatusAccepted)
 	harness.Contains(t, sse.next(t), `"id":2`)
 }
 
@@ -187,9 +187,9 @@ func TestStreamsEndWhenTheProviderChangesItsAnswer(t *testing.T) {
 	provider.Revoke(revoked)
 	provider.SetGroups(moved, "sales")
 	for _, streams := range ending {
-		equal(t, "streams", len(streams), 3)
+		harness.Equal(t, "streams", len(streams), 3)
 		for kind, opened := range streams {
-			equal(t, "the "+kind+" stream gave", opened.next(t), "")
+			harness.Equal(t, "the "+kind+" stream gave", opened.next(t), "")
 		}
 	}
 

@@ -52,15 +52,15 @@ func TestCertificateIsRenewedWithoutARestart(t *testing.T) {
 	admin := s.token(t, "root", "--admin")
 	changes := s.listen(t, admin, object{"toolsListChanged": true})
 	changes.next(t)
-	equal(t, "at first", presented(), "old")
+	harness.Equal(t, "at first", presented(), "old")
 
 	replace(t, certificateFile, newCertificate)
 	s.awaitReload(t, admin, "certificate", 0)
-	equal(t, "until the key arrives", presented(), "old")
+	harness.Equal(t, "until the key arrives", presented(), "old")
 
 	replace(t, keyFile, "\ufeff"+strings.ReplaceAll(newKey, "\n", "\r\n"))
 	s.awaitReload(t, admin, "certificate", 1)
-	equal(t, "with both files", presented(), "new")
+	harness.Equal(t, "with both files", presented(), "new")
 
 	harness.Files{"shared/review/SKILL.md": harness.Skill("review", "Review code.", "Read it.")}.WriteTo(t, s.skills)
 	harness.Contains(t, changes.next(t), "notifications/tools/list_changed")

@@ -23,7 +23,7 @@ func TestStaticTokensFromCreationToRevocation(t *testing.T) {
 		bot: withPayments, s.token(t, "dev"): sharedOnly, s.token(t, "payer", "--group", "payments"): withPayments,
 		s.token(t, "root", "--admin"): allSkills, s.token(t, "sre", "--group", "platform"): allSkills,
 	} {
-		equal(t, "skills", s.sees(t, token), want)
+		harness.Equal(t, "skills", s.sees(t, token), want)
 		harness.Contains(t, read(t, s.tokens), hashOf(token))
 		harness.Lacks(t, read(t, s.tokens), token)
 	}
@@ -69,12 +69,12 @@ func TestStaticTokensWorkBesideAProviderAndNeverReachIt(t *testing.T) {
 	s := newSite(t)
 	s.start(t, provider.Env(), "--tokens-file", s.tokens)
 	static := s.token(t, "ci")
-	equal(t, "without a policy, a static token sees", s.sees(t, static), allSkills)
-	equal(t, "without a policy, a login sees", s.sees(t, provider.JWT(claims{"aud": s.URL})), allSkills)
+	harness.Equal(t, "without a policy, a static token sees", s.sees(t, static), allSkills)
+	harness.Equal(t, "without a policy, a login sees", s.sees(t, provider.JWT(claims{"aud": s.URL})), allSkills)
 
 	s.revoke(t, "ci")
 	harness.Eventually(t, "the revocation", func() bool { return s.status(t, static) == http.StatusUnauthorized })
-	equal(t, "introspections", provider.Requests("/introspect"), 0)
+	harness.Equal(t, "introspections", provider.Requests("/introspect"), 0)
 }
 
 func TestMistakesInSendingATokenAreNamed(t *testing.T) {
@@ -96,7 +96,7 @@ func TestMistakesInSendingATokenAreNamed(t *testing.T) {
 	} {
 		response := s.Do(t, http.MethodPost, "/mcp"+mistake.query, harness.Request(t, 1, "ping", nil),
 			"Content-Type", "application/json", "Authorization", mistake.authorization)
-		equal(t, mistake.explanation, response.Status, mistake.status)
+		harness.Equal(t, mistake.explanation, response.Status, mistake.status)
 		harness.Contains(t, response.Body, mistake.explanation)
 		harness.Contains(t, response.Header.Get("WWW-Authenticate"), "Bearer ")
 		harness.Lacks(t, response.Body, token)
@@ -120,7 +120,7 @@ func TestTokenCommandsRefuseBadInputAndKeepTheFile(t *testing.T) {
 		}
 		harness.Contains(t, result.Stderr, fix)
 	}
-	equal(t, "the tokens file", read(t, s.tokens), before)
+	harness.Equal(t, "the tokens file", read(t, s.tokens), before)
 }
 
 func TestTokensStopWithTheirFile(t *testing.T) {
@@ -140,10 +140,10 @@ func TestTokensStopWithTheirFile(t *testing.T) {
 			changes := s.listen(t, token, object{"toolsListChanged": true})
 			changes.next(t)
 			edit(t, s.tokens)
-			equal(t, "the stream gave", changes.next(t), "")
+			harness.Equal(t, "the stream gave", changes.next(t), "")
 			s.refuses(t, token, http.StatusUnauthorized, "not known")
 			replace(t, s.tokens, good)
-			equal(t, "with the file back", s.sees(t, token), sharedOnly)
+			harness.Equal(t, "with the file back", s.sees(t, token), sharedOnly)
 		})
 	}
 }
@@ -165,13 +165,13 @@ func TestRevocationHoldsDespiteAMistakeElsewhere(t *testing.T) {
 			s.start(t, nil, "--tokens-file", s.tokens, "--policy-file", s.policy)
 			replace(t, s.tokens, top+entry("stayer", "")+entry("demoted", "")+"#"+entry("commented", "")+entry("new", "")+c.mistake)
 			harness.Eventually(t, "the revocation", func() bool {
-				equal(t, "the other's status", s.status(t, "token-of-stayer"), http.StatusOK)
+				harness.Equal(t, "the other's status", s.status(t, "token-of-stayer"), http.StatusOK)
 				return s.status(t, "token-of-leaver") == http.StatusUnauthorized
 			})
 			s.refuses(t, "token-of-commented", http.StatusUnauthorized)
 			s.refuses(t, "token-of-new", http.StatusUnauthorized)
-			equal(t, "the other sees", s.sees(t, "token-of-stayer"), sharedOnly)
-			equal(t, "the demoted administrator sees", s.sees(t, "token-of-demoted"), c.demotedSees)
+			harness.Equal(t, "the other sees", s.sees(t, "token-of-stayer"), sharedOnly)
+			harness.Equal(t, "the demoted administrator sees", s.sees(t, "token-of-demoted"), c.demotedSees)
 		})
 	}
 }
@@ -181,10 +181,10 @@ func TestSaveByRenameDropsNoRequest(t *testing.T) {
 	t.Parallel()
 	s := serveTeams(t)
 	admin := s.token(t, "root", "--admin")
-	equal(t, "before the save", s.status(t, admin), http.StatusOK)
+	harness.Equal(t, "before the save", s.status(t, admin), http.StatusOK)
 	harness.Must(t, os.Rename(s.tokens, s.tokens+"~"))
 	s.awaitReload(t, admin, "tokens", 0)
-	equal(t, "during the save", s.status(t, admin), http.StatusOK)
+	harness.Equal(t, "during the save", s.status(t, admin), http.StatusOK)
 	replace(t, s.tokens, read(t, s.tokens+"~"))
 	s.awaitReload(t, admin, "tokens", 1)
 }

@@ -13,20 +13,11 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/org/mcp-skills-server/internal/client/connect"
 	"github.com/org/mcp-skills-server/internal/e2e/harness"
 )
 
 const shared = ".agents/skills"
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
 
 func smallCatalog() harness.Files {
 	return harness.Files{
@@ -70,7 +61,7 @@ func TestConnectSetsUpSevenAgentsAndDisconnectRestoresEveryByte(t *testing.T) {
 	everyAgent := []string{"Claude Code", "Codex", "Gemini CLI", "OpenCode", "Copilot CLI", "VS Code", "Cursor", "refund"}
 
 	harness.Contains(t, l.connect(s, "--dry-run").Output(t), everyAgent...)
-	equal(t, "after a dry run", l.files(), before)
+	harness.Equal(t, "after a dry run", l.files(), before)
 
 	harness.Contains(t, l.connect(s).Output(t), everyAgent...)
 	settings[".copilot/mcp-config.json"], settings["dotfile.json"] = "", ""
@@ -79,19 +70,19 @@ func TestConnectSetsUpSevenAgentsAndDisconnectRestoresEveryByte(t *testing.T) {
 		harness.Lacks(t, l.read(name), s.token, s.URL)
 	}
 	harness.Contains(t, l.read(".codex/config.toml")+l.read(".gemini/settings.json"), "# mine", "# why", "# docs", "// my theme")
-	equal(t, "the shared folder", l.installed(shared), "refund travel")
-	equal(t, "Claude Code's folder", l.installed(".claude/skills"), "own refund travel")
+	harness.Equal(t, "the shared folder", l.installed(shared), "refund travel")
+	harness.Equal(t, "Claude Code's folder", l.installed(".claude/skills"), "own refund travel")
 	connected := l.files()
 	harness.Lacks(t, l.command("connect", s.URL).Output(t), "set up", "added", "linked", "note")
 	again := l.files()
 	for _, files := range []harness.Files{connected, again} {
 		maps.DeleteFunc(files, func(name, _ string) bool { return strings.HasPrefix(name, ".cache/") })
 	}
-	equal(t, "after a second run", again, connected)
+	harness.Equal(t, "after a second run", again, connected)
 
 	s.Kill()
 	l.command("disconnect").Output(t)
-	equal(t, "after disconnect", l.files(), before)
+	harness.Equal(t, "after disconnect", l.files(), before)
 }
 
 func TestConnectLeavesAFileThatItCannotUseAndSetsUpTheRest(t *testing.T) {
@@ -104,9 +95,9 @@ func TestConnectLeavesAFileThatItCannotUseAndSetsUpTheRest(t *testing.T) {
 	l := cursorOnly(t)
 	broken.WriteTo(t, l.home)
 	result := l.connect(s).Run(t)
-	equal(t, "it fails", result.Exit != 0, true)
+	harness.Equal(t, "it fails", result.Exit != 0, true)
 	for name, content := range broken {
-		equal(t, name, l.read(name), content)
+		harness.Equal(t, name, l.read(name), content)
 		harness.Contains(t, result.Stderr, name)
 	}
 	harness.Contains(t, l.read(".cursor/mcp.json"), "--source")
@@ -117,17 +108,17 @@ func TestConnectChangesNothingWithoutALoginOrForAnUnknownName(t *testing.T) {
 	s, l := startServer(t, smallCatalog()), cursorOnly(t)
 	harness.Contains(t, l.command("connect", s.Base).Run(t).Stderr, "MCP_TOKEN")
 	harness.Contains(t, l.connect(s, "refnud").Run(t).Stderr, "Did you mean refund?")
-	equal(t, "the home", l.files(), harness.Files{".cursor/mcp.json": "{}"})
+	harness.Equal(t, "the home", l.files(), harness.Files{".cursor/mcp.json": "{}"})
 }
 
 func TestOfALargeCatalogThePinnedAndTheNamedAreInstalledWithinTheBudget(t *testing.T) {
 	t.Parallel()
 	s, l := startServer(t, largeCatalog(), "--pin", "reports/report-100"), cursorOnly(t)
 	l.connect(s).Output(t)
-	equal(t, "the pinned", l.installed(shared), "report-100")
+	harness.Equal(t, "the pinned", l.installed(shared), "report-100")
 	l.connect(s, "report-007").Output(t)
 	l.connect(s).Output(t)
-	equal(t, "and the named", l.installed(shared), "report-007 report-100")
+	harness.Equal(t, "and the named", l.installed(shared), "report-007 report-100")
 
 	harness.Contains(t, l.connect(s, "reports").Output(t), "left out")
 	forCursor := len(strings.Fields(l.installed(shared)))
@@ -157,7 +148,7 @@ func TestTheLocalServerUpdatesTheSkillsAndStartsOffline(t *testing.T) {
 	s.Kill()
 	session, _ := harness.Client{}.Stdio(t, l.localServer())
 	harness.Contains(t, harness.Text(harness.CallTool(t, session, "load_skill", harness.Object{"skill": "refund"})), "Refund it.")
-	equal(t, "offline", l.installed(shared), "audit refund")
+	harness.Equal(t, "offline", l.installed(shared), "audit refund")
 }
 
 func TestDisconnectKeepsTheUsersWorkAndOtherServers(t *testing.T) {
@@ -171,7 +162,7 @@ func TestDisconnectKeepsTheUsersWorkAndOtherServers(t *testing.T) {
 	harness.Files{shared + "/refund/out.csv": "my results", ".codex/config.toml": l.read(".codex/config.toml") + later}.WriteTo(t, l.home)
 
 	output := l.command("disconnect", first.Base).Output(t)
-	equal(t, "the skills left", l.installed(shared), "audit")
+	harness.Equal(t, "the skills left", l.installed(shared), "audit")
 	harness.Contains(t, l.read(".cursor/mcp.json"), `"`+second.Base+`"`)
 	harness.Lacks(t, l.read(".cursor/mcp.json"), `"`+first.Base+`"`)
 	var kept string
@@ -185,7 +176,7 @@ func TestDisconnectKeepsTheUsersWorkAndOtherServers(t *testing.T) {
 	}
 	harness.Contains(t, output, filepath.Dir(kept))
 	l.command("disconnect").Output(t)
-	equal(t, "Codex's settings", l.read(".codex/config.toml"), "model = \"x\"\n"+later)
+	harness.Equal(t, "Codex's settings", l.read(".codex/config.toml"), "model = \"x\"\n"+later)
 }
 
 func TestTheLocalServerStartsWithoutALoginAndRemovesNothing(t *testing.T) {
@@ -196,7 +187,7 @@ func TestTheLocalServerStartsWithoutALoginAndRemovesNothing(t *testing.T) {
 	session, process := harness.Client{}.Stdio(t, l.localServer())
 	harness.Contains(t, strings.Join(harness.ToolNames(t, session), " "), "search_skills")
 	process.WaitForLog(t, "ERR_IO_403")
-	equal(t, "the installed skills", l.installed(shared), "refund travel")
+	harness.Equal(t, "the installed skills", l.installed(shared), "refund travel")
 }
 
 func TestAnUpdateWithNothingToDoTakesOneRequest(t *testing.T) {
@@ -222,7 +213,7 @@ func TestAnUpdateWithNothingToDoTakesOneRequest(t *testing.T) {
 	requests.Store(0)
 	notModified.Store(0)
 	harness.Must(t, connect.Update(t.Context(), []string{proxy.URL}, connect.Options{Getenv: func(string) string { return "" }}))
-	equal(t, "requests, and those with no body", []int32{requests.Load(), notModified.Load()}, []int32{1, 1})
+	harness.Equal(t, "requests, and those with no body", []int32{requests.Load(), notModified.Load()}, []int32{1, 1})
 }
 
 func TestABlockedUserLosesTheInstalledSkills(t *testing.T) {

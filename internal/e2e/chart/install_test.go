@@ -150,7 +150,7 @@ func revocationsSurviveARollback(t *testing.T, n namespace) {
 	for token, status := range map[string]int{
 		leaver: http.StatusUnauthorized, leaked: http.StatusUnauthorized, stayer: http.StatusOK, n.generated(t)["admin-token"]: http.StatusOK,
 	} {
-		wantStatus(t, token, p.load(t, "release-notes", bearer(token)...), status)
+		wantStatus(t, token, p.load(t, "release-notes", harness.Bearer(token)...), status)
 	}
 	harness.Contains(t, n.helm(t, "upgrade", releaseName, chartPath, "--reuse-values").Run(t).Stderr, "entries[0] was revoked")
 }

@@ -18,10 +18,6 @@ import (
 	"github.com/org/mcp-skills-server/internal/e2e/harness"
 )
 
-func bearer(token string, more ...string) []string {
-	return append([]string{"Authorization", "Bearer " + token}, more...)
-}
-
 // load returns the whole answer to a call of load_skill, which may be a refusal.
 func (p *pod) load(t *testing.T, skill string, headers ...string) harness.Response {
 	t.Helper()
@@ -90,19 +86,19 @@ func defaultsGiveAClosedServer(t *testing.T, n namespace) {
 
 	for _, p := range pods {
 		wantStatus(t, "no token", p.load(t, example), http.StatusUnauthorized)
-		wantStatus(t, "metrics on the Service's port", p.Get(t, "/metrics", bearer(token)...), http.StatusNotFound)
-		session := p.Connect(t, bearer(token)...)
+		wantStatus(t, "metrics on the Service's port", p.Get(t, "/metrics", harness.Bearer(token)...), http.StatusNotFound)
+		session := p.Connect(t, harness.Bearer(token)...)
 		harness.Contains(t, harness.Text(harness.CallTool(t, session, "load_skill", harness.Object{"skill": example})), itsText)
 		harness.Contains(t, strings.Join(harness.ToolNames(t, session), " "), "refresh_skills")
 	}
 	qualified := fullName + "." + n.name
 	for _, host := range []string{fullName, qualified, qualified + ".svc", qualified + ".svc.cluster.local:80", "localhost:8080"} {
-		harness.Contains(t, pods[0].load(t, example, bearer(token, "Host", host)...).Body, itsText)
+		harness.Contains(t, pods[0].load(t, example, harness.Bearer(token, "Host", host)...).Body, itsText)
 	}
-	wantStatus(t, "another host", pods[0].load(t, example, bearer(token, "Host", "other.example.com")...), http.StatusForbidden)
+	wantStatus(t, "another host", pods[0].load(t, example, harness.Bearer(token, "Host", "other.example.com")...), http.StatusForbidden)
 
-	opened := pods[0].Post(t, harness.Request(t, 1, "initialize", harness.InitializeParams("2025-06-18")), bearer(token)...)
-	inSession := bearer(token, "Mcp-Session-Id", opened.Header.Get("Mcp-Session-Id"))
+	opened := pods[0].Post(t, harness.Request(t, 1, "initialize", harness.InitializeParams("2025-06-18")), harness.Bearer(token)...)
+	inSession := harness.Bearer(token, "Mcp-Session-Id", opened.Header.Get("Mcp-Session-Id"))
 	pods[1].Post(t, `{"jsonrpc":"2.0","method":"notifications/initialized"}`, inSession...)
 	harness.Contains(t, pods[1].load(t, example, inSession...).Body, itsText)
 	if metrics := pods[1].metrics(t); metrics.Sum("mcp_server_forwards_total", "result", "ok") == 0 || metrics.Sum("mcp_server_fallbacks_total") > 0 {
@@ -110,7 +106,7 @@ func defaultsGiveAClosedServer(t *testing.T, n namespace) {
 	}
 
 	harness.Lacks(t, harness.Get(t, "http://"+pods[0].address(t, "admin")+"/metrics").Body, example)
-	scraper := bearer(node.scrapeToken(t))
+	scraper := harness.Bearer(node.scrapeToken(t))
 	harness.Contains(t, harness.Get(t, "http://"+pods[0].address(t, "admin")+"/metrics", scraper...).Body, `skill="`+example+`"`)
 	wantStatus(t, "the scraper's token", pods[0].load(t, example, scraper...), http.StatusUnauthorized)
 
@@ -129,7 +125,7 @@ func defaultsGiveAClosedServer(t *testing.T, n namespace) {
 	if !stopping.passes(t, stopping.container.LivenessProbe) {
 		t.Error("a draining pod fails its liveness probe")
 	}
-	harness.Contains(t, stopping.load(t, example, bearer(token)...).Body, itsText)
+	harness.Contains(t, stopping.load(t, example, harness.Bearer(token)...).Body, itsText)
 
 	pods[0].Kill()
 	pods[1].Kill()
@@ -185,7 +181,7 @@ auth:
 	node.claims = map[string]harness.Files{"shared": {"published/audit/SKILL.md": skill("audit", "From a volume."), "drafts/draft/SKILL.md": skill("draft", "A draft.")}}
 	pods := node.startReplicas(t)
 	// An opaque token can be checked only with the client secret.
-	staff := bearer(provider.Opaque(oauthtest.Claims{"aud": endpoint, "groups": []string{"staff"}}), "Host", "skills.example.com")
+	staff := harness.Bearer(provider.Opaque(oauthtest.Claims{"aud": endpoint, "groups": []string{"staff"}}), "Host", "skills.example.com")
 	for _, p := range pods {
 		for id, text := range map[string]string{
 			"triage": "references/notes.md", "platform/deploy": "From HTTPS.", "payments/refund": "From SSH.", "audit": "From a volume.",
@@ -200,7 +196,7 @@ auth:
 	if script, err := os.Stat(filepath.Join(pods[0].root, "skills/5/héllo wörld/scripts/run.sh")); err != nil || script.Mode()&0o111 == 0 {
 		t.Errorf("the script is not executable (%v)", err)
 	}
-	guest := bearer(provider.JWT(oauthtest.Claims{"aud": endpoint, "sub": "guest"}))
+	guest := harness.Bearer(provider.JWT(oauthtest.Claims{"aud": endpoint, "sub": "guest"}))
 	harness.Contains(t, pods[0].load(t, "triage", guest...).Body, "From a ConfigMap.")
 	harness.Lacks(t, pods[0].load(t, "audit", guest...).Body, "From a volume.")
 	harness.Contains(t, pods[0].Get(t, "/.well-known/oauth-protected-resource/mcp").Body, `"`+endpoint+`"`)
@@ -244,15 +240,15 @@ auth:
 	node := n.newNode(t)
 	node.web = host.client(t)
 	p := node.startReplicas(t)[0]
-	harness.Contains(t, p.load(t, "release-notes", bearer(token)...).Body, "references/style.md")
-	harness.Lacks(t, p.load(t, "incident-review", bearer(token)...).Body, "assets/template.md")
+	harness.Contains(t, p.load(t, "release-notes", harness.Bearer(token)...).Body, "references/style.md")
+	harness.Lacks(t, p.load(t, "incident-review", harness.Bearer(token)...).Body, "assets/template.md")
 	wantStatus(t, "the webhook", p.Do(t, http.MethodPost, "/hooks/refresh", "{}", "X-Gitlab-Token", "the hook's secret"), http.StatusAccepted)
 	node.mustPassHelmTest(t, "configuration", "download")
 
 	n.apply(t, policy("incident-review"))
 	node.reread(t)
 	node.mount(t, p)
-	p.awaitText(t, "incident-review", "assets/template.md", bearer(token)...)
+	p.awaitText(t, "incident-review", "assets/template.md", harness.Bearer(token)...)
 }
 
 func anAnonymousServer(t *testing.T, n namespace) {

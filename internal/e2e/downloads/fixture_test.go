@@ -15,8 +15,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/org/mcp-skills-server/internal/e2e/harness"
 )
 
@@ -74,7 +72,7 @@ func readIndex(t *testing.T, server *harness.Server, path string, headers ...str
 	for _, e := range index.Skills {
 		byName[e.Name] = e
 	}
-	equal(t, "distinct names", len(byName), len(index.Skills))
+	harness.Equal(t, "distinct names", len(byName), len(index.Skills))
 	return byName
 }
 
@@ -84,13 +82,6 @@ func wantStatus(t *testing.T, response harness.Response, status int) harness.Res
 		t.Fatalf("HTTP %d, want %d: %.300q", response.Status, status, response.Body)
 	}
 	return response
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
 }
 
 func digest(content string) string { return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(content))) }
@@ -111,7 +102,7 @@ func unpack(t *testing.T, archive string) harness.Files {
 			content, err := io.ReadAll(entries)
 			harness.Must(t, err)
 			files[header.Name] = string(content)
-			equal(t, header.Name+" is executable", header.Mode == 0o755, strings.HasPrefix(string(content), "#!"))
+			harness.Equal(t, header.Name+" is executable", header.Mode == 0o755, strings.HasPrefix(string(content), "#!"))
 		}
 	}
 }

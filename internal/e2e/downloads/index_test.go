@@ -29,7 +29,7 @@ func fetch(t *testing.T, server *harness.Server, from string, e entry, headers .
 	address, err := base.Parse(e.URL)
 	harness.Must(t, err)
 	body := wantStatus(t, server.Get(t, address.String(), headers...), http.StatusOK).Body
-	equal(t, e.ID+"'s digest and size", fmt.Sprint(digest(body), len(body)), fmt.Sprint(e.Digest, e.Size))
+	harness.Equal(t, e.ID+"'s digest and size", fmt.Sprint(digest(body), len(body)), fmt.Sprint(e.Digest, e.Size))
 	return unpack(t, body)
 }
 
@@ -37,17 +37,17 @@ func TestTheIndexLeadsToEveryArchive(t *testing.T) {
 	t.Parallel()
 	server := serve(t, teamSkills(t))
 	index := readIndex(t, server, indexPath)
-	equal(t, "names", names(index), []string{"audit", "odd", "payments-deploy", "platform-deploy", "refund"})
+	harness.Equal(t, "names", names(index), []string{"audit", "odd", "payments-deploy", "platform-deploy", "refund"})
 	for _, e := range index {
 		harness.Contains(t, fetch(t, server, indexPath, e)["SKILL.md"], "description:")
 	}
-	equal(t, "files", fetch(t, server, indexPath, index["refund"]), refundFiles())
-	equal(t, "a description of 1,024 UTF-16 units", index["odd"].Description, strings.Repeat("🙂", 512))
+	harness.Equal(t, "files", fetch(t, server, indexPath, index["refund"]), refundFiles())
+	harness.Equal(t, "a description of 1,024 UTF-16 units", index["odd"].Description, strings.Repeat("🙂", 512))
 
 	for scope, want := range map[string][]string{"payments": {"payments-deploy", "refund"}, "payments/refund": {"refund"}, "%C3%A9quipe%20un": {"odd"}} {
 		path := wellKnown + scope + indexPath
 		scoped := readIndex(t, server, path)
-		equal(t, scope, names(scoped), want)
+		harness.Equal(t, scope, names(scoped), want)
 		fetch(t, server, path, scoped[want[0]])
 	}
 	for _, path := range []string{"pay" + indexPath, "refund.tar.gz", "payments.tar.gz", ".tar.gz", "audit/SKILL.md", "", "audit%2f..%2faudit.tar.gz"} {
@@ -61,8 +61,8 @@ func TestInstallNamesNeverClash(t *testing.T) {
 	t.Parallel()
 	long := strings.Repeat("x", 50) + "-" + strings.Repeat("y", 13)
 	index := readIndex(t, serve(t, harness.Skills(t, "deploy", "a/deploy", "b/deploy", "a-deploy", "日本/deploy", "a/"+long, "b/"+long)), indexPath)
-	equal(t, "entries", len(index), 7)
-	equal(t, "who keeps a name", []string{index["deploy"].ID, index["a-deploy"].ID, index["b-deploy"].ID}, []string{"deploy", "a-deploy", "b/deploy"})
+	harness.Equal(t, "entries", len(index), 7)
+	harness.Equal(t, "who keeps a name", []string{index["deploy"].ID, index["a-deploy"].ID, index["b-deploy"].ID}, []string{"deploy", "a-deploy", "b/deploy"})
 	for name := range index {
 		if len(name) > 64 || strings.Contains(name, "--") || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-") != "" {
 			t.Errorf("installers would drop %q", name)
@@ -79,11 +79,11 @@ func TestArchivesAreReproducible(t *testing.T) {
 	a, b := serve(t, teamSkills(t)), serve(t, other)
 	for _, path := range []string{indexPath, wellKnown + "payments/refund.tar.gz"} {
 		first := wantStatus(t, a.Get(t, path), http.StatusOK)
-		equal(t, path, digest(b.Get(t, path).Body), digest(first.Body))
-		equal(t, "ETag", first.Header.Get("ETag"), strconv.Quote(digest(first.Body)))
-		equal(t, "Cache-Control", first.Header.Get("Cache-Control"), "private, no-cache")
+		harness.Equal(t, path, digest(b.Get(t, path).Body), digest(first.Body))
+		harness.Equal(t, "ETag", first.Header.Get("ETag"), strconv.Quote(digest(first.Body)))
+		harness.Equal(t, "Cache-Control", first.Header.Get("Cache-Control"), "private, no-cache")
 		wantStatus(t, b.Get(t, path, "If-None-Match", first.Header.Get("ETag")), http.StatusNotModified)
-		equal(t, "HEAD's length", b.Do(t, http.MethodHead, path, "").Header.Get("Content-Length"), strconv.Itoa(len(first.Body)))
+		harness.Equal(t, "HEAD's length", b.Do(t, http.MethodHead, path, "").Header.Get("Content-Length"), strconv.Itoa(len(first.Body)))
 	}
 }
 
@@ -102,11 +102,11 @@ func TestDownloadsFollowTheDisk(t *testing.T) {
 	for id, content := range map[string]string{"small": "second", "large": noise(3 << 20)} {
 		harness.Files{id + "/data.bin": content}.WriteTo(t, dir)
 		archive := wantStatus(t, server.Get(t, wellKnown+id+".tar.gz"), http.StatusOK).Body
-		equal(t, id, digest(unpack(t, archive)["data.bin"]), digest(content))
+		harness.Equal(t, id, digest(unpack(t, archive)["data.bin"]), digest(content))
 	}
 	harness.Files{"small/data.bin": "third"}.WriteTo(t, dir)
 	index := readIndex(t, server, indexPath)
-	equal(t, "after the third write", fetch(t, server, indexPath, index["small"])["data.bin"], "third")
+	harness.Equal(t, "after the third write", fetch(t, server, indexPath, index["small"])["data.bin"], "third")
 	fetch(t, server, indexPath, index["large"])
 }
 
@@ -128,7 +128,7 @@ func TestAStalledDownloadHoldsUpNobodyAndNeverGetsOtherBytes(t *testing.T) {
 	harness.Eventually(t, "the failure to be counted", func() bool {
 		return server.Metrics(t).Sum("mcp_server_operation_duration_seconds_count", "mcp_method_name", "web/download", "error_type", "503") == 1
 	})
-	equal(t, "the next download", fetch(t, server, indexPath, readIndex(t, server, indexPath)["large"])["z.md"], "Swapped")
+	harness.Equal(t, "the next download", fetch(t, server, indexPath, readIndex(t, server, indexPath)["large"])["z.md"], "Swapped")
 }
 
 func TestDownloadsObeyThePolicyAndAreAudited(t *testing.T) {
@@ -142,14 +142,14 @@ func TestDownloadsObeyThePolicyAndAreAudited(t *testing.T) {
 	}
 
 	index := readIndex(t, server, indexPath, login...)
-	equal(t, "names, with no sign of the hidden deploy", names(index), []string{"audit", "deploy", "refund"})
-	equal(t, "files of audit", slices.Collect(maps.Keys(fetch(t, server, indexPath, index["audit"], login...))), []string{"SKILL.md"})
+	harness.Equal(t, "names, with no sign of the hidden deploy", names(index), []string{"audit", "deploy", "refund"})
+	harness.Equal(t, "files of audit", slices.Collect(maps.Keys(fetch(t, server, indexPath, index["audit"], login...))), []string{"SKILL.md"})
 	harness.Contains(t, server.WaitForField(t, "audit", "load"), `"skill":"audit"`, `"file":"audit.tar.gz"`, index["audit"].Digest, "reader")
 
 	for _, suffix := range []string{".tar.gz", indexPath} {
 		hidden := wantStatus(t, server.Get(t, wellKnown+"platform/deploy"+suffix, login...), http.StatusNotFound)
 		absent := server.Get(t, wellKnown+"platform/absent"+suffix, login...)
-		equal(t, "a hidden skill's answer", strings.ReplaceAll(hidden.Body, "deploy", "absent"), absent.Body)
+		harness.Equal(t, "a hidden skill's answer", strings.ReplaceAll(hidden.Body, "deploy", "absent"), absent.Body)
 	}
 	harness.Contains(t, server.WaitForField(t, "target", "platform/deploy"), "hidden by policy", "reader")
 
@@ -159,7 +159,7 @@ func TestDownloadsObeyThePolicyAndAreAudited(t *testing.T) {
 		metrics := scrape()
 		return metrics.Sum(requests, "mcp_method_name", "web/download") == 4 && metrics.Sum(requests, "mcp_method_name", "web/index") == 6
 	})
-	equal(t, "file reads and invocations", []float64{scrape().Sum("mcp_skills_file_reads_total"), scrape().Sum("mcp_skills_invocations_total")}, []float64{1, 0})
+	harness.Equal(t, "file reads and invocations", []float64{scrape().Sum("mcp_skills_file_reads_total"), scrape().Sum("mcp_skills_invocations_total")}, []float64{1, 0})
 }
 
 func TestDownloadsShareTheRateLimitWithMCP(t *testing.T) {

@@ -24,24 +24,24 @@ func TestTheSkillsCLIInstallsFromTheIndex(t *testing.T) {
 	server, project := serve(t, teamSkills(t)), t.TempDir()
 	skillsCLI(t, project, "add", server.Base, "--skill", "*", "--agent", "codex", "--yes")
 	installed := filepath.Join(project, ".agents", "skills")
-	equal(t, "skills", namesIn(t, installed), []string{"audit", "odd", "payments-deploy", "platform-deploy", "refund"})
-	equal(t, "files", filesIn(t, filepath.Join(installed, "refund")), refundFiles())
+	harness.Equal(t, "skills", namesIn(t, installed), []string{"audit", "odd", "payments-deploy", "platform-deploy", "refund"})
+	harness.Equal(t, "files", filesIn(t, filepath.Join(installed, "refund")), refundFiles())
 }
 
 func TestTheSkillsCLIFetchesOnlyItsScope(t *testing.T) {
 	t.Parallel()
 	server, project := serve(t, teamSkills(t)), t.TempDir()
 	skillsCLI(t, project, "add", server.Base+wellKnown+"payments/refund", "--agent", "codex", "--yes")
-	equal(t, "skills", namesIn(t, filepath.Join(project, ".agents", "skills")), []string{"refund"})
-	equal(t, "downloads", server.Metrics(t).Sum("mcp_skills_file_reads_total"), 1)
+	harness.Equal(t, "skills", namesIn(t, filepath.Join(project, ".agents", "skills")), []string{"refund"})
+	harness.Equal(t, "downloads", server.Metrics(t).Sum("mcp_skills_file_reads_total"), 1)
 }
 
 func TestTarUnpacksAnArchiveThatRuns(t *testing.T) {
 	t.Parallel()
 	archive, dir := serve(t, teamSkills(t)).Get(t, wellKnown+"payments/refund.tar.gz").Body, t.TempDir()
 	harness.Command{Path: harness.Tool(t, "tar"), Args: []string{"-xzf", "-"}, Dir: dir, Input: archive}.Output(t)
-	equal(t, "files", filesIn(t, dir), refundFiles())
-	equal(t, "the script's output", harness.Command{Path: filepath.Join(dir, "scripts", "run.sh")}.Output(t), "refunded\n")
+	harness.Equal(t, "files", filesIn(t, dir), refundFiles())
+	harness.Equal(t, "the script's output", harness.Command{Path: filepath.Join(dir, "scripts", "run.sh")}.Output(t), "refunded\n")
 }
 
 func TestPullDrawsABarOnATerminal(t *testing.T) {

@@ -40,7 +40,7 @@ func TestPullingThePool(t *testing.T) {
 	}
 	measure("first index", func() { t.Logf("%d skills in %d bytes", skills, len(server.Get(t, indexPath).Body)) })
 	measure("later index", func() { server.Get(t, indexPath) })
-	equal(t, "entries", len(readIndex(t, server, indexPath)), skills)
+	harness.Equal(t, "entries", len(readIndex(t, server, indexPath)), skills)
 	for _, outcome := range []string{"added", "unchanged"} {
 		measure("pull, all "+outcome, func() {
 			harness.Contains(t, pull(server.Base, dir).Output(t), fmt.Sprintf(": %d %s\n", skills, outcome))

@@ -23,7 +23,7 @@ func pull(url, dir string, args ...string) harness.Command {
 func wantFailure(t *testing.T, command harness.Command, exit int, parts ...string) harness.Result {
 	t.Helper()
 	result := command.Run(t)
-	equal(t, fmt.Sprint("the exit code of ", command.Args), result.Exit, exit)
+	harness.Equal(t, fmt.Sprint("the exit code of ", command.Args), result.Exit, exit)
 	harness.Contains(t, result.Stdout+result.Stderr, parts...)
 	return result
 }
@@ -34,10 +34,10 @@ func TestPullAddsUpdatesAndRemoves(t *testing.T) {
 	server := serve(t, source)
 	first := pull(server.URL, dir).Run(t)
 	harness.Contains(t, first.Stdout, "added     refund\n", ": 5 added\n")
-	equal(t, "stderr, which is no terminal", first.Stderr, "")
-	equal(t, "folders", namesIn(t, dir), []string{workDir, "audit", "odd", "payments-deploy", "platform-deploy", "refund"})
-	equal(t, "files", filesIn(t, filepath.Join(dir, "refund")), refundFiles())
-	equal(t, "the script's output", harness.Command{Path: filepath.Join(dir, "refund", "scripts", "run.sh")}.Output(t), "refunded\n")
+	harness.Equal(t, "stderr, which is no terminal", first.Stderr, "")
+	harness.Equal(t, "folders", namesIn(t, dir), []string{workDir, "audit", "odd", "payments-deploy", "platform-deploy", "refund"})
+	harness.Equal(t, "files", filesIn(t, filepath.Join(dir, "refund")), refundFiles())
+	harness.Equal(t, "the script's output", harness.Command{Path: filepath.Join(dir, "refund", "scripts", "run.sh")}.Output(t), "refunded\n")
 
 	harness.Files{"refund/scripts/__pycache__/run.cpython-313.pyc": "left by running it", "refund/.DS_Store": ""}.WriteTo(t, dir)
 	harness.Files{"payments/refund/scripts/run.sh": "#!/bin/sh\necho again\n"}.WriteTo(t, source)
@@ -47,9 +47,9 @@ func TestPullAddsUpdatesAndRemoves(t *testing.T) {
 	want := refundFiles()
 	want["scripts/run.sh"] = "#!/bin/sh\necho again\n"
 	delete(want, "assets/logo.bin")
-	equal(t, "updated files", filesIn(t, filepath.Join(dir, "refund")), want)
-	equal(t, "folders", namesIn(t, dir), []string{workDir, "odd", "payments-deploy", "platform-deploy", "refund"})
-	equal(t, "the work folder, before its state file", slices.Delete(namesIn(t, filepath.Join(dir, workDir)), 2, 3), []string{".gitignore", "lock"})
+	harness.Equal(t, "updated files", filesIn(t, filepath.Join(dir, "refund")), want)
+	harness.Equal(t, "folders", namesIn(t, dir), []string{workDir, "odd", "payments-deploy", "platform-deploy", "refund"})
+	harness.Equal(t, "the work folder, before its state file", slices.Delete(namesIn(t, filepath.Join(dir, workDir)), 2, 3), []string{".gitignore", "lock"})
 	harness.Eventually(t, "only what changed to have been downloaded", func() bool { return server.Metrics(t).Sum("mcp_skills_file_reads_total") == 6 })
 }
 
@@ -61,7 +61,7 @@ func TestPullTakesIDsNamesAndFolders(t *testing.T) {
 	} {
 		dir := t.TempDir()
 		pull(server.Base, dir, reference, reference).Output(t)
-		equal(t, reference, strings.Join(namesIn(t, dir)[1:], " "), want)
+		harness.Equal(t, reference, strings.Join(namesIn(t, dir)[1:], " "), want)
 	}
 	dir := t.TempDir()
 	wantFailure(t, pull(server.Base, dir, "audit", "deploy", "refnud"), 1, "payments/deploy, platform/deploy", "Did you mean refund?")
@@ -70,7 +70,7 @@ func TestPullTakesIDsNamesAndFolders(t *testing.T) {
 	harness.Lacks(t, refused.Stderr, "s3cret")
 	wantFailure(t, pull(server.Base+"/skills/audit", dir), 3, "404", "not that of a page")
 	wantFailure(t, pull(server.Base, harness.File(t, "file", "")), 2, "ERR_IO_404")
-	equal(t, "what the mistakes left", namesIn(t, dir), nil)
+	harness.Equal(t, "what the mistakes left", namesIn(t, dir), nil)
 }
 
 func TestPullKeepsLocalEditsUnlessForced(t *testing.T) {
@@ -106,10 +106,10 @@ func TestPullKeepsLocalEditsUnlessForced(t *testing.T) {
 	for reason, dir := range dirs {
 		mine := filesIn(t, filepath.Join(dir, "refund"))
 		wantFailure(t, pull(server.Base, dir, "refund", "audit"), 3, "ERR_IO_402", "refund: "+reason, "--force", "1 added, 1 refused")
-		equal(t, reason, filesIn(t, filepath.Join(dir, "refund")), mine)
+		harness.Equal(t, reason, filesIn(t, filepath.Join(dir, "refund")), mine)
 		forced := pull(server.Base, dir, "refund", "--force").Output(t)
-		equal(t, reason+", set aside", setAside(t, forced), mine)
-		equal(t, reason+", forced", filesIn(t, filepath.Join(dir, "refund")), want)
+		harness.Equal(t, reason+", set aside", setAside(t, forced), mine)
+		harness.Equal(t, reason+", forced", filesIn(t, filepath.Join(dir, "refund")), want)
 	}
 }
 
@@ -134,15 +134,15 @@ func TestPullNeverWritesThroughALink(t *testing.T) {
 	harness.Must(t, os.Rename(filepath.Join(dir, workDir), filepath.Join(dir, "refund")))
 	wantFailure(t, pull(server.Base, dir, "refund"), 3, "it is a link")
 	pull(server.Base, dir, "refund", "--force").Output(t)
-	equal(t, "pulled", filesIn(t, filepath.Join(dir, "refund")), refundFiles())
-	equal(t, "outside", filesIn(t, outside), harness.Files{"SKILL.md": "Outside."})
+	harness.Equal(t, "pulled", filesIn(t, filepath.Join(dir, "refund")), refundFiles())
+	harness.Equal(t, "outside", filesIn(t, outside), harness.Files{"SKILL.md": "Outside."})
 }
 
 func TestPullsIntoOneFolderTakeTurns(t *testing.T) {
 	t.Parallel()
 	server, dir := serve(t, teamSkills(t)), t.TempDir()
 	a, b := pull(server.Base, dir).Start(t), pull(server.Base, dir).Start(t)
-	equal(t, "exit codes", []int{a.Wait(t), b.Wait(t)}, []int{0, 0})
+	harness.Equal(t, "exit codes", []int{a.Wait(t), b.Wait(t)}, []int{0, 0})
 	harness.Contains(t, a.Stdout()+b.Stdout(), "5 added", "5 unchanged")
 }
 
@@ -157,11 +157,11 @@ func TestAWaitingPullSaysSoAndCanBeInterrupted(t *testing.T) {
 	impatient.WaitForLog(t, "Waiting for another pull into "+dir)
 	patient.WaitForLog(t, "Waiting for another pull into "+dir)
 	impatient.Signal(t, os.Interrupt)
-	equal(t, "the exit code after Ctrl+C", impatient.Wait(t), 130)
+	harness.Equal(t, "the exit code after Ctrl+C", impatient.Wait(t), 130)
 	harness.Lacks(t, impatient.Stderr(), "ERR_")
 
 	harness.Must(t, otherPull.Unlock())
-	equal(t, "the exit code after waiting", patient.Wait(t), 0)
+	harness.Equal(t, "the exit code after waiting", patient.Wait(t), 0)
 	harness.Contains(t, patient.Stdout(), "4 added, 1 unchanged")
 }
 

@@ -64,10 +64,10 @@ func TestPullRemovesOnlyWhatItInstalled(t *testing.T) {
 
 		before := filesIn(t, dir)
 		harness.Contains(t, pull(server.Base, dir, "payments", "audit", "--dry-run").Output(t), "3 withdrawn", "dry run")
-		equal(t, "after a dry run", filesIn(t, dir), before)
+		harness.Equal(t, "after a dry run", filesIn(t, dir), before)
 
-		equal(t, "set aside", setAside(t, update.Output(t)), mine)
-		equal(t, "folders", namesIn(t, dir), []string{workDir, "elsewhere", "mine", "my-audit", "odd"})
+		harness.Equal(t, "set aside", setAside(t, update.Output(t)), mine)
+		harness.Equal(t, "folders", namesIn(t, dir), []string{workDir, "elsewhere", "mine", "my-audit", "odd"})
 		harness.Contains(t, pull(server.Base, dir, "audit", "odd").Output(t), ": 1 unchanged\n")
 	}
 }
@@ -84,7 +84,7 @@ func TestPullRemovesNothingOnAnErrorOrAPartialCatalog(t *testing.T) {
 	g.answer("", 0)
 	g.point(t, serve(t, harness.Skills(t, "audit"), downSource(t)...))
 	pull(g.URL, dir).Output(t)
-	equal(t, "folders", namesIn(t, dir), before)
+	harness.Equal(t, "folders", namesIn(t, dir), before)
 }
 
 func TestPullRemovesABlockedSkillEditedOrNot(t *testing.T) {
@@ -106,8 +106,8 @@ func TestPullRemovesABlockedSkillEditedOrNot(t *testing.T) {
 			g.point(t, harness.StartHTTP(t, args...))
 			output := pull(g.URL, dir, "refund", "audit").Run(t).Stdout
 			harness.Contains(t, output, "blocked   refund")
-			equal(t, "the edit", setAside(t, output)["SKILL.md"], "Mine.")
-			equal(t, "folders", namesIn(t, dir), []string{workDir, "audit"})
+			harness.Equal(t, "the edit", setAside(t, output)["SKILL.md"], "Mine.")
+			harness.Equal(t, "folders", namesIn(t, dir), []string{workDir, "audit"})
 		})
 	}
 }
@@ -123,7 +123,7 @@ func TestABlockedCallerLosesEverySkillWhileASourceIsDown(t *testing.T) {
 	blocked, err := os.ReadFile(policyBlocking(t, "{subjects: [leaver]}")[1])
 	harness.Must(t, errors.Join(err, os.WriteFile(policy[1], blocked, 0o600)))
 	harness.Eventually(t, "the skills to go", func() bool { return strings.Contains(update.Output(t), "5 blocked") })
-	equal(t, "folders", namesIn(t, dir), []string{workDir})
+	harness.Equal(t, "folders", namesIn(t, dir), []string{workDir})
 }
 
 func TestABlockChangesAnIndexWhoseSkillsStayTheSame(t *testing.T) {
@@ -148,12 +148,12 @@ func TestAScriptsOutputSurvivesUpdates(t *testing.T) {
 	rescan(t, server)
 	harness.Lacks(t, pull(server.Base, dir, "refund").Output(t), "set aside")
 	files := filesIn(t, filepath.Join(dir, "refund"))
-	equal(t, "files", []string{files["scripts/run.sh"], files["out/out.csv"]}, []string{"#!/bin/sh\n", "Mine."})
+	harness.Equal(t, "files", []string{files["scripts/run.sh"], files["out/out.csv"]}, []string{"#!/bin/sh\n", "Mine."})
 
 	harness.Files{"payments/refund/out/out.csv": "The author's."}.WriteTo(t, source)
 	rescan(t, server)
-	equal(t, "set aside", setAside(t, pull(server.Base, dir, "refund").Output(t))["out/out.csv"], "Mine.")
-	equal(t, "installed", filesIn(t, filepath.Join(dir, "refund"))["out/out.csv"], "The author's.")
+	harness.Equal(t, "set aside", setAside(t, pull(server.Base, dir, "refund").Output(t))["out/out.csv"], "Mine.")
+	harness.Equal(t, "installed", filesIn(t, filepath.Join(dir, "refund"))["out/out.csv"], "The author's.")
 }
 
 func TestPullFollowsARename(t *testing.T) {
@@ -169,7 +169,7 @@ func TestPullFollowsARename(t *testing.T) {
 	}.WriteTo(t, source)
 	rescan(t, server)
 	harness.Contains(t, update.Output(t), "renamed   old (now new)", "renamed   deploy (now team-deploy)")
-	equal(t, "folders", namesIn(t, dir), []string{workDir, "new", "team-deploy"})
+	harness.Equal(t, "folders", namesIn(t, dir), []string{workDir, "new", "team-deploy"})
 	harness.Contains(t, update.Output(t), ": 2 unchanged\n")
 }
 
@@ -178,12 +178,12 @@ func TestAnUpdateWithNothingToDoTakesOneRequest(t *testing.T) {
 	server, dir := serve(t, teamSkills(t), "--log-format", "json"), filepath.Join(t.TempDir(), "skills")
 	g := newGateway(t, server)
 	harness.Contains(t, pull(g.URL, dir, "--dry-run").Output(t), "5 added")
-	equal(t, "what a dry run made", namesIn(t, filepath.Dir(dir)), nil)
-	equal(t, "what a dry run asked", g.take(""), []string{"index.json"})
+	harness.Equal(t, "what a dry run made", namesIn(t, filepath.Dir(dir)), nil)
+	harness.Equal(t, "what a dry run asked", g.take(""), []string{"index.json"})
 	pull(g.URL, dir).Output(t)
 	g.take("")
 	harness.Contains(t, pull(g.URL, dir).Output(t), "5 unchanged")
-	equal(t, "requests", g.take(""), []string{"index.json"})
+	harness.Equal(t, "requests", g.take(""), []string{"index.json"})
 	var index struct{ Revision string }
 	harness.Must(t, json.Unmarshal([]byte(server.Get(t, indexPath).Body), &index))
 	server.WaitForField(t, "client_revision", index.Revision)

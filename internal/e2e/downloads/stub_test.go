@@ -85,7 +85,7 @@ func TestPullRefusesBadSkillsAndTakesTheRest(t *testing.T) {
 		"forges (The archive holds the path", "which is a link", "twice, or in two spellings", "no SKILL.md at its top",
 		"not a .tar.gz", "not a skill name", "altered (The download does not match", "no usable URL", "unknown type", "larger than the limit")
 	harness.Lacks(t, result.Stdout+result.Stderr, "\u2028")
-	equal(t, "all that was written", filesIn(t, parent), harness.Files{
+	harness.Equal(t, "all that was written", filesIn(t, parent), harness.Files{
 		"skills/good/SKILL.md": "", "skills/" + workDir + "/lock": "", "skills/" + workDir + "/.gitignore": "*\n",
 	})
 }
@@ -101,11 +101,11 @@ func TestTheTokenStaysWithItsOrigin(t *testing.T) {
 	t.Parallel()
 	// The two differ only in their port, which net/http alone would take for the same party.
 	elsewhere := startStub(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		equal(t, "Authorization at another origin", r.Header.Get("Authorization"), "")
+		harness.Equal(t, "Authorization at another origin", r.Header.Get("Authorization"), "")
 		text("Text.")(w, r)
 	}))
 	home := startStub(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		equal(t, "Authorization at home", r.Header.Get("Authorization"), "Bearer s3cret")
+		harness.Equal(t, "Authorization at home", r.Header.Get("Authorization"), "Bearer s3cret")
 		if r.URL.Path != indexPath {
 			http.Redirect(w, r, elsewhere.URL, http.StatusFound)
 			return
@@ -130,7 +130,7 @@ func TestPullFollowsASkillThatChangesMeanwhile(t *testing.T) {
 	}))
 	dir := t.TempDir()
 	harness.Contains(t, pull(stub.URL, dir).Output(t), ": 1 added\n")
-	equal(t, "files", filesIn(t, filepath.Join(dir, "audit")), harness.Files{"SKILL.md": "Second."})
+	harness.Equal(t, "files", filesIn(t, filepath.Join(dir, "audit")), harness.Files{"SKILL.md": "Second."})
 }
 
 func TestAnInterruptedPullLosesNothing(t *testing.T) {
@@ -167,16 +167,16 @@ func TestAnInterruptedPullLosesNothing(t *testing.T) {
 	}
 
 	start().Kill()
-	equal(t, "after a crash", filesIn(t, folder), harness.Files{"SKILL.md": "First."})
+	harness.Equal(t, "after a crash", filesIn(t, folder), harness.Files{"SKILL.md": "First."})
 	interrupted := start()
 	interrupted.Signal(t, os.Interrupt)
-	equal(t, "the exit code", interrupted.Wait(t), 130)
-	equal(t, "after an interrupt", filesIn(t, folder), harness.Files{"SKILL.md": "First."})
+	harness.Equal(t, "the exit code", interrupted.Wait(t), 130)
+	harness.Equal(t, "after an interrupt", filesIn(t, folder), harness.Files{"SKILL.md": "First."})
 
 	slow := start()
 	harness.Files{"SKILL.md": "Edited during the download."}.WriteTo(t, folder)
 	close(resume)
-	equal(t, "the exit code", slow.Wait(t), 3)
-	equal(t, "after an edit", filesIn(t, folder), harness.Files{"SKILL.md": "Edited during the download."})
-	equal(t, "the work folder", namesIn(t, filepath.Join(dir, workDir)), []string{".gitignore", "lock"})
+	harness.Equal(t, "the exit code", slow.Wait(t), 3)
+	harness.Equal(t, "after an edit", filesIn(t, folder), harness.Files{"SKILL.md": "Edited during the download."})
+	harness.Equal(t, "the work folder", namesIn(t, filepath.Join(dir, workDir)), []string{".gitignore", "lock"})
 }

@@ -129,8 +129,8 @@ func TestAServerAsASourceRunsScriptsAndFollowsChanges(t *testing.T) {
 	folder := regexp.MustCompile(regexp.QuoteMeta(home) + `\S*/payments/refund`).FindString(local.load(t, "payments/refund"))
 	output, err := exec.CommandContext(t.Context(), filepath.Join(folder, "scripts", "run.sh")).Output()
 	harness.Must(t, err)
-	equal(t, "the script's output", string(output), "refunded\n")
-	equal(t, "the files", filesIn(t, folder), refundFiles())
+	harness.Equal(t, "the script's output", string(output), "refunded\n")
+	harness.Equal(t, "the files", filesIn(t, folder), refundFiles())
 	harness.Lacks(t, local.load(t, "mine"), "ERR_")
 	harness.Contains(t, local.load(t, "platform/deploy"), "ERR_")
 	harness.Contains(t, server.WaitForField(t, "skill", "payments/refund"), `"subject":"reader"`)
@@ -139,7 +139,7 @@ func TestAServerAsASourceRunsScriptsAndFollowsChanges(t *testing.T) {
 	g.take("")
 	harness.Files{"audit/SKILL.md": harness.Skill("audit", "Audit.", "Second edition.")}.WriteTo(t, dir)
 	local.await(t, "audit", "Second edition.")
-	equal(t, "downloads", g.take(".tar.gz"), []string{"audit.tar.gz"})
+	harness.Equal(t, "downloads", g.take(".tar.gz"), []string{"audit.tar.gz"})
 
 	for _, name := range []string{"audit", "payments"} {
 		harness.Must(t, os.RemoveAll(filepath.Join(dir, name)))
@@ -169,7 +169,7 @@ func TestALocalServerWorksOfflineAndReportsItsLoadsLater(t *testing.T) {
 	startLaptop(t, home, "", "--source", "team="+g.URL)
 	server.WaitForLog(t, "Skill invocation complete: refund")
 	server.WaitForLog(t, "client_revision")
-	equal(t, "downloads", len(g.take(".tar.gz")), 0)
+	harness.Equal(t, "downloads", len(g.take(".tar.gz")), 0)
 }
 
 func TestALocalServerStartsWhileItsServerIsSilent(t *testing.T) {
@@ -246,7 +246,7 @@ func TestABlockReachesTheLocalServerWhateverElseFails(t *testing.T) {
 			harness.Lacks(t, local.load(t, "audit"), "ERR_")
 			left, err := filepath.Glob(filepath.Join(home, "cache/v1/*/*/tree/payments/refund"))
 			harness.Must(t, err)
-			equal(t, "the blocked skill's folders", left, nil)
+			harness.Equal(t, "the blocked skill's folders", left, nil)
 		})
 	}
 }
@@ -267,12 +267,12 @@ func TestABlockErasesTheCopiesOfALongSession(t *testing.T) {
 		harness.Must(t, err)
 		return len(found)
 	}
-	equal(t, "copies before the block", copies("payments/refund"), 1)
+	harness.Equal(t, "copies before the block", copies("payments/refund"), 1)
 	others := copies("audit")
 	g.point(t, serve(t, dir, policyBlocking(t, "{skills: [payments/refund]}")...))
 	local.await(t, "payments/refund", "ERR_")
-	equal(t, "copies of the blocked skill", copies("payments/refund"), 0)
-	equal(t, "copies of another skill", copies("audit"), others)
+	harness.Equal(t, "copies of the blocked skill", copies("payments/refund"), 0)
+	harness.Equal(t, "copies of another skill", copies("audit"), others)
 }
 
 func TestTheIndexMarksPinnedSkills(t *testing.T) {
@@ -284,7 +284,7 @@ func TestTheIndexMarksPinnedSkills(t *testing.T) {
 			pinned = append(pinned, name)
 		}
 	}
-	equal(t, "pinned", slices.Sorted(slices.Values(pinned)), []string{"audit", "refund"})
+	harness.Equal(t, "pinned", slices.Sorted(slices.Values(pinned)), []string{"audit", "refund"})
 }
 
 func TestAReportOfLoadsIsChecked(t *testing.T) {

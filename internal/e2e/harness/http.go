@@ -122,3 +122,8 @@ func (r Response) Reply(t testing.TB) Message {
 	}
 	return messages[len(messages)-1]
 }
+
+// Bearer returns the header that carries a token, before any more names and values.
+func Bearer(token string, more ...string) []string {
+	return append([]string{"Authorization", "Bearer " + token}, more...)
+}

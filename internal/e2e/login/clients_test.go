@@ -180,17 +180,17 @@ url = %q
 		t.Fatalf("Codex has a new redirect URI: %s", address)
 	}
 	b.logIn(address)
-	equal(t, "the exit status of codex mcp login", codex.Wait(t), 0)
+	harness.Equal(t, "the exit status of codex mcp login", codex.Wait(t), 0)
 
 	stored, err := os.ReadFile(filepath.Join(home, ".codex", ".credentials.json"))
 	harness.Must(t, err)
 	var logins map[string]answer
 	harness.Must(t, json.Unmarshal(stored, &logins))
-	equal(t, "logins", len(logins), 1)
+	harness.Equal(t, "logins", len(logins), 1)
 	for _, login := range logins {
 		b.killOne()
 		alive := b.kills % 2
-		equal(t, "what Codex's token sees", b.sees(alive, login.Access), withPayments)
-		equal(t, "after a refresh", b.sees(alive, client{fleet: b.fleet, id: login.ClientID}.refresh(alive, login.Refresh).Access), withPayments)
+		harness.Equal(t, "what Codex's token sees", b.sees(alive, login.Access), withPayments)
+		harness.Equal(t, "after a refresh", b.sees(alive, client{fleet: b.fleet, id: login.ClientID}.refresh(alive, login.Refresh).Access), withPayments)
 	}
 }

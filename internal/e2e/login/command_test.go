@@ -40,7 +40,7 @@ func (l laptop) logIn(url, decision string) *harness.Process {
 	address, b := process.WaitForLog(l.t, "/oauth/authorize?"), newBrowser(l.t)
 	harness.Eventually(l.t, "the browser to be opened", func() bool { return l.read("opened") == address+"\n" })
 	callback := b.decide(b.open(address), decision).Header.Get("Location")
-	equal(l.t, "another login's answer", b.open(strings.Replace(callback, "state=", "state=x", 1)).StatusCode, http.StatusBadRequest)
+	harness.Equal(l.t, "another login's answer", b.open(strings.Replace(callback, "state=", "state=x", 1)).StatusCode, http.StatusBadRequest)
 	harness.Contains(l.t, b.open(callback).text, "back to the terminal")
 	return process
 }
@@ -65,14 +65,14 @@ func TestLoginCommandServesPullUntilLogout(t *testing.T) {
 	t.Parallel()
 	f, l := startFleet(t, oauthtest.OIDC(t)), newLaptop(t)
 	denied := l.logIn(f.url, "deny")
-	equal(t, "a denied login succeeds", denied.Wait(t) == 0, false)
+	harness.Equal(t, "a denied login succeeds", denied.Wait(t) == 0, false)
 	harness.Contains(t, denied.Stderr(), "access_denied")
-	equal(t, "logins after a denial", len(l.stored()), 0)
+	harness.Equal(t, "logins after a denial", len(l.stored()), 0)
 
-	equal(t, "the exit code", l.logIn(f.url, "allow").Wait(t), 0)
+	harness.Equal(t, "the exit code", l.logIn(f.url, "allow").Wait(t), 0)
 	info, err := os.Stat(filepath.Join(l.home, l.stored()[0]))
 	harness.Must(t, err)
-	equal(t, "the mode", info.Mode().Perm(), 0o600)
+	harness.Equal(t, "the mode", info.Mode().Perm(), 0o600)
 	harness.Contains(t, l.pull(f.url).Output(t), "style")
 	harness.Contains(t, l.pull("http://"+f.listen[1]).Run(t).Stderr, "401")
 	withVariable := l.pull(f.url)
@@ -80,10 +80,10 @@ func TestLoginCommandServesPullUntilLogout(t *testing.T) {
 	harness.Contains(t, withVariable.Run(t).Stderr, "401")
 
 	access := regexp.MustCompile(`msa_[^"]+`).FindString(l.read(l.stored()[0]))
-	equal(t, "before logout", f.sees(0, access), sharedOnly)
+	harness.Equal(t, "before logout", f.sees(0, access), sharedOnly)
 	harness.Contains(t, l.command("logout").Output(t), "Logged out of "+f.url)
-	equal(t, "after logout", f.sees(0, access), "401")
-	equal(t, "logins left", len(l.stored()), 0)
+	harness.Equal(t, "after logout", f.sees(0, access), "401")
+	harness.Equal(t, "logins left", len(l.stored()), 0)
 	harness.Contains(t, l.command("logout", f.url).Output(t), "not logged in")
 }
 
@@ -94,7 +94,7 @@ func TestLoginIsRenewedOnceForManyProcessesAndOutlivesAnOutage(t *testing.T) {
 	process := l.command("login", f.url, "--device").Start(t)
 	shown, b := regexp.MustCompile(`open (\S+) and enter the code (\S+)`).FindStringSubmatch(process.WaitForLog(t, "enter the code")), newBrowser(t)
 	b.decide(b.open(shown[1]+"?user_code="+shown[2]), "allow")
-	equal(t, "the exit code", process.Wait(t), 0)
+	harness.Equal(t, "the exit code", process.Wait(t), 0)
 	file := l.stored()[0]
 	expire := func() {
 		aged := regexp.MustCompile(`"(expires|renewAt)": "\d{4}`).ReplaceAllString(l.read(file), `"$1": "2000`)
@@ -110,7 +110,7 @@ func TestLoginIsRenewedOnceForManyProcessesAndOutlivesAnOutage(t *testing.T) {
 		pulls = append(pulls, l.pull(f.url).Start(t))
 	}
 	for _, pull := range pulls {
-		equal(t, "the exit code of a pull", pull.Wait(t), 0)
+		harness.Equal(t, "the exit code of a pull", pull.Wait(t), 0)
 	}
 	harness.Lacks(t, l.read(file), `"2000-`)
 
@@ -128,7 +128,7 @@ func TestLoginTakesAStaticTokenFromStdin(t *testing.T) {
 	harness.Contains(t, login.Run(t).Stderr, "no login in a browser")
 	login.Input = "wrong\n"
 	harness.Contains(t, login.Run(t).Stderr, "does not take this token")
-	equal(t, "logins after a wrong token", len(l.stored()), 0)
+	harness.Equal(t, "logins after a wrong token", len(l.stored()), 0)
 	login.Input = "\ufeff" + token + "\r\n"
 	harness.Lacks(t, login.Output(t), token)
 	harness.Contains(t, l.pull(server.Base).Output(t), "style")
@@ -142,12 +142,12 @@ func TestConnectLogsInAndDisconnectLogsOut(t *testing.T) {
 	connect.Env = append(connect.Env, "PATH=", "CLAUDE_CONFIG_DIR=", "CODEX_HOME=", "COPILOT_HOME=", "GEMINI_CLI_HOME=")
 	process, b := connect.Start(t), newBrowser(t)
 	b.open(b.decide(b.open(process.WaitForLog(t, "/oauth/authorize?")), "allow").Header.Get("Location"))
-	equal(t, "the exit code", process.Wait(t), 0)
+	harness.Equal(t, "the exit code", process.Wait(t), 0)
 	harness.Lacks(t, process.Stdout(), "note")
 	harness.Contains(t, l.read(".agents/skills/style/SKILL.md"), "Instructions for shared/style.")
-	equal(t, "a skill of another team", l.read(".agents/skills/refund/SKILL.md"), "")
+	harness.Equal(t, "a skill of another team", l.read(".agents/skills/refund/SKILL.md"), "")
 	harness.Contains(t, l.command("disconnect").Output(t), "logged out")
-	equal(t, "logins left", len(l.stored()), 0)
+	harness.Equal(t, "logins left", len(l.stored()), 0)
 }
 
 func TestANewGroupInThePolicyLogsNoLaptopOut(t *testing.T) {
@@ -155,7 +155,7 @@ func TestANewGroupInThePolicyLogsNoLaptopOut(t *testing.T) {
 	provider := oauthtest.Entra(t)
 	provider.SetUser(claims{"groups": []string{"finance", "legal"}})
 	f, l := startFleet(t, provider), newLaptop(t)
-	equal(t, "the exit code", l.logIn(f.url, "allow").Wait(t), 0)
+	harness.Equal(t, "the exit code", l.logIn(f.url, "allow").Wait(t), 0)
 	grant := func(group, skills string) {
 		access := regexp.MustCompile(`msa_[^"]+`).FindString(l.read(l.stored()[0]))
 		harness.Must(t, os.WriteFile(f.policy+".new", []byte("version: 1\nrules: [{skills: ['"+skills+"'], groups: ["+group+"]}]\n"), 0o600))
@@ -177,14 +177,14 @@ func TestAGroupThatIsBlockedAcrossARestartLosesItsAccess(t *testing.T) {
 	c := startFleet(t, provider).newClient()
 	tokens := c.logIn()
 	c.restartAll()
-	equal(t, "with the same policy", c.sees(0, tokens.Access), sharedOnly)
+	harness.Equal(t, "with the same policy", c.sees(0, tokens.Access), sharedOnly)
 
 	for _, replica := range c.replicas {
 		replica.Stop(t)
 	}
 	harness.Must(t, os.WriteFile(c.policy, []byte(teamPolicy+"blocked: [{groups: [interns]}]\n"), 0o600))
 	c.start(0, 1)
-	equal(t, "with the block", c.sees(0, tokens.Access), "401")
+	harness.Equal(t, "with the block", c.sees(0, tokens.Access), "401")
 	harness.Lacks(t, c.sees(1, c.refresh(0, tokens.Refresh).Access), sharedOnly, "401")
 }
 
@@ -205,7 +205,7 @@ func TestATokenFromAReplicaWithAnOlderPolicyDoesNotEscapeABlock(t *testing.T) {
 	}{{[]string{"sales"}, sharedOnly}, {[]string{"sales", "interns"}, "401"}, {append(many, "interns"), "401"}} {
 		provider.SetUser(claims{"groups": user.groups})
 		tokens := f.newClient().logIn()
-		equal(t, "on the replica that issued it", f.sees(0, tokens.Access), sharedOnly)
-		equal(t, "on the replica with the block", f.sees(1, tokens.Access), user.want)
+		harness.Equal(t, "on the replica that issued it", f.sees(0, tokens.Access), sharedOnly)
+		harness.Equal(t, "on the replica with the block", f.sees(1, tokens.Access), user.want)
 	}
 }

@@ -250,13 +250,6 @@ func (c client) refresh(replica int, token string) answer {
 	return c.post(replica, "/oauth/token", "grant_type", "refresh_token", "refresh_token", token, "client_id", c.id)
 }
 
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %v, want %v", what, got, want)
-	}
-}
-
 // mocks are the providers that cannot run here, each with a user who may see payments/refund.
 func mocks() map[string]func(*testing.T) *oauthtest.Provider {
 	with := func(start func(testing.TB) *oauthtest.Provider, user claims) func(*testing.T) *oauthtest.Provider {

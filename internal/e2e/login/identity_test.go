@@ -20,7 +20,7 @@ func TestTheAccessTokenDecidesAsInDirectMode(t *testing.T) {
 	f := startFleet(t, provider, "--oauth-groups-claim", "realm.roles", "--oauth-required-scope", "skills:read")
 	c := f.newClient()
 	tokens := c.logIn()
-	equal(t, "skills", f.sees(0, tokens.Access), withPayments)
+	harness.Equal(t, "skills", f.sees(0, tokens.Access), withPayments)
 	explained := harness.Command{
 		Env: append(provider.Env(), "MCP_CLUSTER_KEY="+firstKey), Input: tokens.Access,
 		Args: []string{"token", "explain", "--public-url", f.url, "--policy-file", f.policy},
@@ -28,9 +28,9 @@ func TestTheAccessTokenDecidesAsInDirectMode(t *testing.T) {
 	harness.Contains(t, explained, "Subject: ann", "ann@other.example", "payments/**")
 
 	provider.SetUser(claims{"sub": "ann", "scope": "openid"})
-	equal(t, "a refresh that lacks the scope", c.refresh(0, tokens.Refresh).Error, "invalid_grant")
+	harness.Equal(t, "a refresh that lacks the scope", c.refresh(0, tokens.Refresh).Error, "invalid_grant")
 	refused := c.approve()
-	equal(t, "a login that lacks it", refused.StatusCode, http.StatusForbidden)
+	harness.Equal(t, "a login that lacks it", refused.StatusCode, http.StatusForbidden)
 	harness.Contains(t, refused.text, "lacks a required scope", "skills:read", "error=access_denied")
 }
 

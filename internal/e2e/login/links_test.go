@@ -16,7 +16,7 @@ func TestADownloadLinkDiesWithItsLogin(t *testing.T) {
 	tokens := c.logIn()
 	text := harness.Text(harness.CallTool(t, c.replicas[0].Connect(t, "Authorization", "Bearer "+tokens.Access), "load_skill", harness.Object{"skill": "tool"}))
 	link := regexp.MustCompile(`/link/[^']+`).FindString(text)
-	equal(t, "on another replica", c.replicas[1].Get(t, link).Status, http.StatusOK)
+	harness.Equal(t, "on another replica", c.replicas[1].Get(t, link).Status, http.StatusOK)
 	c.post(0, "/oauth/revoke", "token", tokens.Refresh, "client_id", c.id)
-	equal(t, "after a logout", c.replicas[1].Get(t, link).Status, http.StatusUnauthorized)
+	harness.Equal(t, "after a logout", c.replicas[1].Get(t, link).Status, http.StatusUnauthorized)
 }

@@ -28,15 +28,15 @@ func TestRefreshesAtOnceLogNobodyOut(t *testing.T) {
 		}
 		running.Wait()
 		for i, got := range answers {
-			equal(t, "a refresh: "+got.Description, f.sees(i%2, got.Access), sharedOnly)
+			harness.Equal(t, "a refresh: "+got.Description, f.sees(i%2, got.Access), sharedOnly)
 		}
-		equal(t, "requests for tokens at the provider", provider.Requests("/token"), 2+round)
+		harness.Equal(t, "requests for tokens at the provider", provider.Requests("/token"), 2+round)
 		if answers[round].Refresh == tokens.Refresh {
 			t.Fatal("the refresh token did not change")
 		}
 		tokens = answers[round]
 	}
-	equal(t, "another client's refresh", f.newClient().refresh(0, tokens.Refresh).Error, "invalid_grant")
+	harness.Equal(t, "another client's refresh", f.newClient().refresh(0, tokens.Refresh).Error, "invalid_grant")
 }
 
 func TestEachRefreshAsksTheProviderAndARequestDoesNot(t *testing.T) {
@@ -48,25 +48,25 @@ func TestEachRefreshAsksTheProviderAndARequestDoesNot(t *testing.T) {
 			f := startFleet(t, provider)
 			c := f.newClient()
 			tokens := c.logIn()
-			equal(t, "seconds", tokens.ExpiresIn, 600)
+			harness.Equal(t, "seconds", tokens.ExpiresIn, 600)
 
 			provider.SetDown(true)
-			equal(t, "a request in an outage", f.sees(0, tokens.Access), withPayments)
+			harness.Equal(t, "a request in an outage", f.sees(0, tokens.Access), withPayments)
 			got := c.refresh(0, tokens.Refresh)
-			equal(t, "a refresh in an outage", fmt.Sprint(got.Status, got.Error), "503temporarily_unavailable")
+			harness.Equal(t, "a refresh in an outage", fmt.Sprint(got.Status, got.Error), "503temporarily_unavailable")
 			provider.SetDown(false)
 			harness.Eventually(t, "a refresh after it", func() bool { got = c.refresh(1, tokens.Refresh); return got.Status != http.StatusServiceUnavailable })
-			equal(t, "after the outage", f.sees(1, got.Access), withPayments)
+			harness.Equal(t, "after the outage", f.sees(1, got.Access), withPayments)
 
 			provider.RevokeLogins()
-			equal(t, "a leaver's refresh", c.refresh(0, got.Refresh).Error, "invalid_grant")
-			equal(t, "a leaver's request", f.sees(1, got.Access), "401")
+			harness.Equal(t, "a leaver's refresh", c.refresh(0, got.Refresh).Error, "invalid_grant")
+			harness.Equal(t, "a leaver's request", f.sees(1, got.Access), "401")
 			harness.Eventually(t, "the audit events", func() bool {
 				return !slices.ContainsFunc([]string{`login","result":"ok`, `token","result":"ok`, `refresh","result":"ok`, `refresh","result":"unavailable`, `refresh","result":"refused`}, func(event string) bool {
 					return !regexp.MustCompile(`"audit":"` + event + `".*"email":"ann@pay.example".*"subject":"1042".*"client":"Test agent"`).MatchString(f.logs())
 				})
 			})
-			equal(t, "logins counted", f.replicas[0].Metrics(t, "Authorization", "Bearer "+metricsToken).Sum("mcp_skills_grants_total", "step", "login", "result", "ok"), 1)
+			harness.Equal(t, "logins counted", f.replicas[0].Metrics(t, "Authorization", "Bearer "+metricsToken).Sum("mcp_skills_grants_total", "step", "login", "result", "ok"), 1)
 		})
 	}
 }
@@ -78,9 +78,9 @@ func TestAnOutageAfterTheProviderHasRotatedItsTokenLosesNothing(t *testing.T) {
 	c := startFleet(t, provider).newClient()
 	tokens := c.logIn()
 	provider.SetPathDown("/userinfo")
-	equal(t, "in the outage", c.refresh(0, tokens.Refresh).Error, "temporarily_unavailable")
+	harness.Equal(t, "in the outage", c.refresh(0, tokens.Refresh).Error, "temporarily_unavailable")
 	provider.SetPathDown("")
-	equal(t, "after it", c.sees(0, c.refresh(1, tokens.Refresh).Access), sharedOnly)
+	harness.Equal(t, "after it", c.sees(0, c.refresh(1, tokens.Refresh).Access), sharedOnly)
 }
 
 func TestAChangedGroupTakesEffectAtTheNextRefresh(t *testing.T) {
@@ -90,9 +90,9 @@ func TestAChangedGroupTakesEffectAtTheNextRefresh(t *testing.T) {
 	provider.SetUser(claims{"groups": []string{"payments"}})
 	c := startFleet(t, provider).newClient()
 	tokens := c.logIn()
-	equal(t, "with opaque tokens and no introspection", c.sees(0, tokens.Access), withPayments)
+	harness.Equal(t, "with opaque tokens and no introspection", c.sees(0, tokens.Access), withPayments)
 	provider.SetUser(claims{})
-	equal(t, "after leaving the group", c.sees(0, c.refresh(0, tokens.Refresh).Access), sharedOnly)
+	harness.Equal(t, "after leaving the group", c.sees(0, c.refresh(0, tokens.Refresh).Access), sharedOnly)
 }
 
 func TestRevocationReachesEveryReplicaAndOneThatStartsLater(t *testing.T) {
@@ -100,14 +100,14 @@ func TestRevocationReachesEveryReplicaAndOneThatStartsLater(t *testing.T) {
 	c := startFleet(t, oauthtest.OIDC(t)).newClient()
 	byRefresh, byAccess, kept := c.logIn(), c.logIn(), c.logIn()
 	for _, token := range []string{byRefresh.Refresh, byAccess.Access, "nonsense"} {
-		equal(t, "a revocation", c.post(0, "/oauth/revoke", "token", token, "client_id", c.id).Status, http.StatusOK)
+		harness.Equal(t, "a revocation", c.post(0, "/oauth/revoke", "token", token, "client_id", c.id).Status, http.StatusOK)
 	}
 	c.replicas[0].Kill()
 	c.start(0)
 	for i, ended := range []answer{byRefresh, byAccess} {
-		equal(t, "a revoked login", c.sees(i, ended.Access)+c.refresh(i, ended.Refresh).Error, "401invalid_grant")
+		harness.Equal(t, "a revoked login", c.sees(i, ended.Access)+c.refresh(i, ended.Refresh).Error, "401invalid_grant")
 	}
-	equal(t, "another login", c.sees(0, kept.Access), sharedOnly)
+	harness.Equal(t, "another login", c.sees(0, kept.Access), sharedOnly)
 }
 
 func TestRestartsAndAKeyRotationLogNobodyOut(t *testing.T) {
@@ -119,11 +119,11 @@ func TestRestartsAndAKeyRotationLogNobodyOut(t *testing.T) {
 	for _, keys := range []string{firstKey, secondKey + "\n" + firstKey, secondKey} {
 		c.key = keys
 		c.restartAll()
-		equal(t, "the access token", c.sees(0, tokens.Access), sharedOnly)
+		harness.Equal(t, "the access token", c.sees(0, tokens.Access), sharedOnly)
 		tokens = c.refresh(1, tokens.Refresh)
-		equal(t, "the refreshed one", c.sees(0, tokens.Access), sharedOnly)
+		harness.Equal(t, "the refreshed one", c.sees(0, tokens.Access), sharedOnly)
 	}
-	equal(t, "a client from before the old key was removed", c.refresh(0, unused.Refresh).Error, "invalid_client")
+	harness.Equal(t, "a client from before the old key was removed", c.refresh(0, unused.Refresh).Error, "invalid_client")
 
 	harness.Contains(t, harness.Command{Env: c.env, Args: c.args}.HTTP(t).Stderr(), "A restart will log everyone out")
 }

@@ -19,8 +19,6 @@ func traceID(n int) string { return fmt.Sprintf("%032x", n) }
 
 func traceParent(trace, span int) string { return fmt.Sprintf("00-%s-%016x-01", traceID(trace), span) }
 
-func bearer(token string) []string { return []string{"Authorization", "Bearer " + token} }
-
 // adminToken returns a tokens file and the one token in it.
 func adminToken(t *testing.T) (file, token string) {
 	t.Helper()
@@ -62,7 +60,7 @@ func TestRefusedRequestsGetASpanASampleAndALine(t *testing.T) {
 		errorType  string
 	}{
 		{"no token", ping, []string{"Authorization", ""}, "401"},
-		{"a wrong token", ping, bearer("mss_wrong"), "401"},
+		{"a wrong token", ping, harness.Bearer("mss_wrong"), "401"},
 		{"a foreign origin", ping, []string{"Origin", "https://elsewhere.example"}, "403"},
 		{"a foreign host", ping, []string{"Host", "elsewhere.example"}, "403"},
 		{"a wrong content type", ping, []string{"Content-Type", "text/plain"}, "415"},
@@ -74,7 +72,7 @@ func TestRefusedRequestsGetASpanASampleAndALine(t *testing.T) {
 	}
 	byType := map[string]float64{}
 	for i, refusal := range refusals {
-		server.Post(t, refusal.body, slices.Concat(bearer(token), []string{"Traceparent", traceParent(i+1, 1)}, refusal.headers)...)
+		server.Post(t, refusal.body, slices.Concat(harness.Bearer(token), []string{"Traceparent", traceParent(i+1, 1)}, refusal.headers)...)
 		span := serverSpan(t, collector, traceID(i+1))
 		if !span.Failed || span.Attributes["error.type"] != refusal.errorType {
 			t.Errorf("%s: want a failed span with error.type %s, got %v", refusal.name, refusal.errorType, span.Attributes)
@@ -148,7 +146,7 @@ func TestStagesAreTimedInSpansAndAHistogram(t *testing.T) {
 	collector := harness.StartCollector(t)
 	tokens, token := adminToken(t)
 	server := harness.Command{Env: collector.Env(), Args: []string{"--skills-dir", harness.Skills(t, "deploy"), "--tokens-file", tokens}}.HTTP(t)
-	server.Call(t, "tools/call", harness.Object{"name": "deploy"}, bearer(token)...)
+	server.Call(t, "tools/call", harness.Object{"name": "deploy"}, harness.Bearer(token)...)
 
 	request := collector.WaitForSpan(t, "tools/call deploy")
 	reached := request.Proto.GetStartTimeUnixNano()
@@ -158,7 +156,7 @@ func TestStagesAreTimedInSpansAndAHistogram(t *testing.T) {
 			t.Errorf("%s is not the next stage of the request: %+v", name, stage)
 		}
 		reached = stage.Proto.GetEndTimeUnixNano()
-		waitForSum(t, func() harness.Metrics { return server.Metrics(t, bearer(token)...) }, 1, "mcp_server_stage_duration_seconds_count", "stage", name)
+		waitForSum(t, func() harness.Metrics { return server.Metrics(t, harness.Bearer(token)...) }, 1, "mcp_server_stage_duration_seconds_count", "stage", name)
 	}
 	if reached > request.Proto.GetEndTimeUnixNano() {
 		t.Error("the stages outlast the request")
@@ -182,7 +180,7 @@ func TestSlowRequestsAreLoggedWhenUnsampled(t *testing.T) {
 	server := harness.Command{Env: append(collector.Env(), "OTEL_TRACES_SAMPLER=always_off"), Args: []string{
 		"--skills-dir", harness.Skills(t, "deploy"), "--tokens-file", tokens, "--slow-request", "1us", "--log-format", "json", "--log-level", "WARNING",
 	}}.HTTP(t)
-	server.Call(t, "tools/call", harness.Object{"name": "deploy"}, append(bearer(token), "Traceparent", traceParent(7, 1))...)
+	server.Call(t, "tools/call", harness.Object{"name": "deploy"}, append(harness.Bearer(token), "Traceparent", traceParent(7, 1))...)
 
 	var line slowLine
 	text := harness.LineWith(t, server.FinalLog(t), "Slow request: tools/call deploy")

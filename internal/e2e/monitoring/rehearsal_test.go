@@ -137,7 +137,7 @@ func TestRehearseTheRunbookForASlowProvider(t *testing.T) {
 	before, login := provider.Requests("/introspect"), newLogin(provider)
 	for range 5 {
 		load(mended, login)
-		load(replicas[0], bearer(provider.JWT(oauthtest.Claims{"aud": audience})))
+		load(replicas[0], harness.Bearer(provider.JWT(oauthtest.Claims{"aud": audience})))
 	}
 	if asked := provider.Requests("/introspect") - before; asked != 1 {
 		t.Errorf("ten loads asked the provider %d times", asked)

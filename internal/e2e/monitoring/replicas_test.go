@@ -46,7 +46,7 @@ func startReplicas(t *testing.T, provider *oauthtest.Provider, commands ...harne
 
 // newLogin returns the header for a token that no replica has seen, so that each must ask the provider.
 func newLogin(provider *oauthtest.Provider) []string {
-	return bearer(provider.Opaque(oauthtest.Claims{"aud": audience}))
+	return harness.Bearer(provider.Opaque(oauthtest.Claims{"aud": audience}))
 }
 
 // handshake opens a session, and returns the headers of its requests.

@@ -25,8 +25,6 @@ import (
 
 const openPolicy = "version: 1\nrules: [{skills: ['**'], everyone: true}]\n"
 
-func bearer(token string) []string { return []string{"Authorization", "Bearer " + token} }
-
 // roundRobin gives each request to the next replica.
 func roundRobin(t *testing.T, replicas []*harness.Server) string {
 	t.Helper()
@@ -81,7 +79,7 @@ func TestAChangeGoesFromAPilotToEveryoneAndIsBlocked(t *testing.T) {
 	g.push(t, version("First."))
 	g.git(t, "push", g.bare, "HEAD:refs/heads/pilot")
 	g.Args = append(g.Args, "--channel", "pilot="+g.location+"#pilot:skills")
-	replicas := startReplicasAt(t, freePeers(t)[:2], g.Command, bearer(pilot)...)
+	replicas := startReplicasAt(t, freePeers(t)[:2], g.Command, harness.Bearer(pilot)...)
 	for _, replica := range replicas {
 		harness.Eventually(t, "readiness", func() bool { return replica.Get(t, "/readyz").Status == http.StatusOK })
 	}
@@ -92,11 +90,11 @@ func TestAChangeGoesFromAPilotToEveryoneAndIsBlocked(t *testing.T) {
 		t.Helper()
 		on := func(replica *harness.Server) []string {
 			return slices.DeleteFunc(slices.Clone(staff), func(token string) bool {
-				return !strings.Contains(read(t, replica, "deploy/SKILL.md", bearer(token)...), "Second.")
+				return !strings.Contains(read(t, replica, "deploy/SKILL.md", harness.Bearer(token)...), "Second.")
 			})
 		}
 		for _, replica := range replicas {
-			waitToServe(t, replica, "deploy", "Second.", bearer(pilot)...)
+			waitToServe(t, replica, "deploy", "Second.", harness.Bearer(pilot)...)
 		}
 		harness.Eventually(t, what, func() bool {
 			reached = on(replicas[0])
@@ -111,7 +109,7 @@ func TestAChangeGoesFromAPilotToEveryoneAndIsBlocked(t *testing.T) {
 	installed := filepath.Join(laptop, "deploy", "SKILL.md")
 	pull()
 	harness.Contains(t, readFile(t, installed), "First.")
-	session := harness.Client{Headers: bearer(pilot)}.HTTP(t, address+"/mcp")
+	session := harness.Client{Headers: harness.Bearer(pilot)}.HTTP(t, address+"/mcp")
 	stopBoth, stopOther := keepLoading(t, session, "deploy", "audit"), keepLoading(t, session, "audit")
 
 	version("Second.").replace(t, g.work)
@@ -147,7 +145,7 @@ func TestAChangeGoesFromAPilotToEveryoneAndIsBlocked(t *testing.T) {
 	}
 	rewrite(t, policy, openPolicy+fmt.Sprintf("blocked: [{digests: [%q], reason: Bad release}]\n", checked["skillDigest"]))
 	for _, replica := range replicas {
-		waitToServe(t, replica, "deploy", "Bad release", bearer(staff[0])...)
+		waitToServe(t, replica, "deploy", "Bad release", harness.Bearer(staff[0])...)
 	}
 	harness.Contains(t, harness.Text(harness.CallTool(t, session, "load_skill", harness.Object{"skill": "deploy"})), "ERR_MCP_319", "Bad release")
 	harness.Contains(t, pull(), "blocked   deploy")

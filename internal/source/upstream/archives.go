@@ -3,7 +3,6 @@ package upstream
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -14,16 +13,11 @@ import (
 	"time"
 
 	"github.com/org/mcp-skills-server/internal/export/discovery"
+	"github.com/org/mcp-skills-server/internal/treefs"
 )
 
 func archivePath(dir, digest string) string {
 	return filepath.Join(dir, "archives", strings.TrimPrefix(digest, "sha256:"))
-}
-
-func isDigest(text string) bool {
-	digits, ok := strings.CutPrefix(text, "sha256:")
-	sum, err := hex.DecodeString(digits)
-	return ok && err == nil && len(sum) == sha256.Size
 }
 
 // copyVerified fails if what it has copied does not have the digest.
@@ -55,7 +49,7 @@ func openArchive(dir, digest string) (*os.File, error) {
 
 // download keeps a skill's archive, unless it is kept already.
 func (c *connection) download(ctx context.Context, entry discovery.Entry) error {
-	if !isSafePath(entry.ID) || !isDigest(entry.Digest) {
+	if !isSafePath(entry.ID) || !treefs.IsDigest(entry.Digest) {
 		return errors.New("the index gives it no usable id and digest")
 	}
 	name := archivePath(c.dir, entry.Digest)
