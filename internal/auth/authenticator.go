@@ -19,7 +19,7 @@ import (
 // maxTokenBytes leaves room for an Entra ID token with 200 groups.
 const maxTokenBytes = 32 << 10
 
-// Options configure an Authenticator. The zero value admits anyone, as an anonymous caller.
+// Options configure an Authenticator. The zero value accepts anyone, as an anonymous caller.
 type Options struct {
 	// PublicURL is the address that clients use, without /mcp.
 	PublicURL string

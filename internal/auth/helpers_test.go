@@ -57,7 +57,7 @@ func bearing(token string) *http.Request {
 	return request
 }
 
-func admitted(t testing.TB, authn *auth.Authenticator, token string) *auth.Caller {
+func authenticated(t testing.TB, authn *auth.Authenticator, token string) *auth.Caller {
 	t.Helper()
 	caller, authErr := authn.Authenticate(bearing(token))
 	if authErr != nil {

@@ -55,7 +55,7 @@ func TestClaimsAreCheckedInBothKindsOfToken(t *testing.T) {
 				content[test.claim] = test.value
 				authn, token := newAuthenticator(t, options), issue(content)
 				if test.status == http.StatusOK {
-					harness.Equal(t, "key", admitted(t, authn, token).Key(), "oauth:alice")
+					harness.Equal(t, "key", authenticated(t, authn, token).Key(), "oauth:alice")
 					return
 				}
 				code := map[int]string{401: "invalid_token", 403: "insufficient_scope"}[test.status]
@@ -92,11 +92,11 @@ func TestKeyRotation(t *testing.T) {
 	options.CacheTTL = 0
 	authn := newAuthenticator(t, options)
 	old := provider.JWT(claims{"aud": resource})
-	admitted(t, authn, old)
+	authenticated(t, authn, old)
 
 	provider.RotateKey()
-	admitted(t, authn, provider.JWT(claims{"aud": resource}))
-	admitted(t, authn, old)
+	authenticated(t, authn, provider.JWT(claims{"aud": resource}))
+	authenticated(t, authn, old)
 	harness.Equal(t, "fetches of the keys", provider.Requests("/jwks"), 2)
 
 	provider.WithdrawOldKeys()
@@ -146,11 +146,11 @@ func TestOutage(t *testing.T) {
 
 	provider.SetDown(false)
 	harness.Eventually(t, "the first login", func() bool { return statusOf(authn, bearing(jwt)) == 200 })
-	admitted(t, authn, opaque)
+	authenticated(t, authn, opaque)
 
 	provider.SetDown(true)
-	admitted(t, authn, opaque)
-	admitted(t, authn, provider.JWT(claims{"aud": resource, "sub": "bob"}))
+	authenticated(t, authn, opaque)
+	authenticated(t, authn, provider.JWT(claims{"aud": resource, "sub": "bob"}))
 	refused(t, authn, provider.JWT(claims{"aud": "elsewhere"}), 401)
 	provider.RotateKey()
 	refused(t, authn, provider.JWT(claims{"aud": resource}), 503)
@@ -194,7 +194,7 @@ func TestVerdictsAreCachedButNeverPastExpiry(t *testing.T) {
 
 	expires := time.Now().Add(3 * time.Second).Truncate(time.Second)
 	brief := provider.JWT(claims{"aud": resource, "exp": expires.Unix()})
-	caller := admitted(t, authn, brief)
+	caller := authenticated(t, authn, brief)
 	time.Sleep(time.Until(expires))
 	refused(t, authn, brief, 401, "expired")
 	harness.Equal(t, "still valid", authn.StillValid(caller), false)
@@ -207,7 +207,7 @@ func TestRevocationShowsWhenTheCacheRunsOut(t *testing.T) {
 	options.CacheTTL = 20 * time.Millisecond
 	authn := newAuthenticator(t, options)
 	token := provider.Opaque(claims{"aud": resource})
-	admitted(t, authn, token)
+	authenticated(t, authn, token)
 	provider.Revoke(token)
 	harness.Eventually(t, "the authErr", func() bool { return statusOf(authn, bearing(token)) == 401 })
 }
@@ -219,7 +219,7 @@ func TestFloodOfBadTokensStopsHere(t *testing.T) {
 	options.CacheTTL = 0
 	authn := newAuthenticator(t, options)
 	regular := provider.Opaque(claims{"aud": resource})
-	admitted(t, authn, regular)
+	authenticated(t, authn, regular)
 	unknownKey := stranger.JWT(claims{"aud": resource, "iss": provider.URL})
 	start := time.Now()
 	flood := func(address func(i int) string) {
@@ -242,12 +242,12 @@ func TestFloodOfBadTokensStopsHere(t *testing.T) {
 
 	flood(func(int) string { return "198.51.100.1:1" })
 	atMost(t, "checks for one address", provider.Requests("/introspect"), 1+30+64, 5, start)
-	admitted(t, authn, provider.Opaque(claims{"aud": resource}))
+	authenticated(t, authn, provider.Opaque(claims{"aud": resource}))
 
 	flood(func(i int) string { return fmt.Sprintf("203.0.113.%d:1", i) })
 	atMost(t, "checks for many addresses", provider.Requests("/introspect"), 2+100+64, 20, start)
 	atMost(t, "fetches of the keys", provider.Requests("/jwks"), 4, 0.5, start)
-	admitted(t, authn, regular)
+	authenticated(t, authn, regular)
 }
 
 func TestManyGoodTokensAreNotAFlood(t *testing.T) {
@@ -255,7 +255,7 @@ func TestManyGoodTokensAreNotAFlood(t *testing.T) {
 	provider := oauthtest.OIDC(t)
 	authn := newAuthenticator(t, using(provider, oauth.KindOIDC))
 	for range 300 {
-		admitted(t, authn, provider.Opaque(claims{"aud": resource}))
+		authenticated(t, authn, provider.Opaque(claims{"aud": resource}))
 	}
 }
 
@@ -272,7 +272,7 @@ func TestGroupsClaim(t *testing.T) {
 		options.OAuth.GroupsClaim = path
 		authn := newAuthenticator(t, options)
 		content["aud"] = resource
-		harness.Equal(t, path, fmt.Sprint(admitted(t, authn, provider.JWT(content)).Groups), "[a 7]")
+		harness.Equal(t, path, fmt.Sprint(authenticated(t, authn, provider.JWT(content)).Groups), "[a 7]")
 		harness.Contains(t, notes(t, authn, provider.JWT(claims{"aud": resource, "teams": "a"})), `no "`+path+`" claim`, "teams")
 	}
 }
@@ -280,8 +280,8 @@ func TestGroupsClaim(t *testing.T) {
 func TestDiscoveryIsNotTrustedBlindly(t *testing.T) {
 	t.Parallel()
 	var leaked atomic.Bool
-	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { leaked.Store(true) }))
-	defer elsewhere.Close()
+	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { leaked.Store(true) }))
+	defer other.Close()
 	for says, document := range map[string]string{
 		"calls itself":       `{"issuer": "ELSEWHERE", "introspection_endpoint": "ELSEWHERE"}`,
 		"must use https":     `{"issuer": "SELF", "jwks_uri": "http://keys.invalid/"}`,
@@ -295,9 +295,9 @@ func TestDiscoveryIsNotTrustedBlindly(t *testing.T) {
 			case document == "":
 				http.NotFound(w, r)
 			case r.URL.Path == "/moved":
-				http.Redirect(w, r, elsewhere.URL, http.StatusTemporaryRedirect)
+				http.Redirect(w, r, other.URL, http.StatusTemporaryRedirect)
 			default:
-				fmt.Fprint(w, strings.NewReplacer("SELF", "http://"+r.Host, "ELSEWHERE", elsewhere.URL).Replace(document))
+				fmt.Fprint(w, strings.NewReplacer("SELF", "http://"+r.Host, "ELSEWHERE", other.URL).Replace(document))
 			}
 		}))
 		refused(t, newAuthenticator(t, auth.Options{OAuth: &oauth.Config{URL: server.URL, ClientID: "id", ClientSecret: "secret"}}), "an-opaque-token", 503, says)

@@ -56,16 +56,16 @@ func TestEntra(t *testing.T) {
 	authn := newAuthenticator(t, options)
 
 	user := provider.JWT(claims{"oid": "object-id", "groups": []string{group}, "email": "a@example.com", "email_verified": true})
-	caller := admitted(t, authn, user)
+	caller := authenticated(t, authn, user)
 	harness.Equal(t, "subject", caller.Subject, "object-id")
 	harness.Equal(t, "an address without xms_edov", caller.Email, "")
 	harness.Equal(t, "skills", policytest.Sees(rules, caller), policytest.SharedOnly)
 	harness.Contains(t, notes(t, authn, user), "GUIDs", "xms_edov")
-	harness.Equal(t, "e-mail", admitted(t, authn, provider.JWT(claims{"email": "A@Example.com", "xms_edov": true})).Email, "a@example.com")
+	harness.Equal(t, "e-mail", authenticated(t, authn, provider.JWT(claims{"email": "A@Example.com", "xms_edov": true})).Email, "a@example.com")
 
-	admitted(t, authn, provider.JWT(claims{"scp": nil, "roles": []string{"skills.read"}}))
-	admitted(t, authn, provider.JWT(claims{"scp": nil, "roles": []string{"skills.read"}, "azp": nil, "appid": oauthtest.ClientID}))
-	admitted(t, authn, provider.JWT(claims{"iss": "https://sts.windows.net/" + oauthtest.Tenant + "/", "aud": "api://" + oauthtest.ClientID}))
+	authenticated(t, authn, provider.JWT(claims{"scp": nil, "roles": []string{"skills.read"}}))
+	authenticated(t, authn, provider.JWT(claims{"scp": nil, "roles": []string{"skills.read"}, "azp": nil, "appid": oauthtest.ClientID}))
+	authenticated(t, authn, provider.JWT(claims{"iss": "https://sts.windows.net/" + oauthtest.Tenant + "/", "aud": "api://" + oauthtest.ClientID}))
 	harness.Contains(t, notes(t, authn, provider.JWT(claims{"_claim_names": claims{"groups": "src1"}})), "overage", "app roles")
 
 	refused(t, authn, provider.JWT(claims{"iss": "https://sts.windows.net/another-tenant/"}), 401, "another issuer")
@@ -93,12 +93,12 @@ rules:
 		"Ann@Work.example": policytest.WithPayments, "ann@gmail.com": "", "ann@notwork.example": "",
 		"ann@work.example@other.example": "", "ann@wor\u212a.example": "",
 	} {
-		harness.Equal(t, email, policytest.Sees(rules, admitted(t, authn, provider.Opaque(claims{"email": email, "email_verified": true, "hd": "work.example"}))), want)
+		harness.Equal(t, email, policytest.Sees(rules, authenticated(t, authn, provider.Opaque(claims{"email": email, "email_verified": true, "hd": "work.example"}))), want)
 	}
 	unverified := provider.Opaque(claims{"email": "ann@work.example", "email_verified": false})
-	harness.Equal(t, "an unverified address", policytest.Sees(rules, admitted(t, authn, unverified)), "")
+	harness.Equal(t, "an unverified address", policytest.Sees(rules, authenticated(t, authn, unverified)), "")
 	harness.Contains(t, notes(t, authn, unverified), "email_verified")
-	harness.Contains(t, strings.Join(rules.Explain(admitted(t, authn, unverified)).Notes, ""), `"everyone" covers only`)
+	harness.Contains(t, strings.Join(rules.Explain(authenticated(t, authn, unverified)).Notes, ""), `"everyone" covers only`)
 
 	refused(t, authn, provider.Opaque(claims{"aud": "another-app"}), 401, "Found: another-app")
 	refused(t, authn, "ya29.unknown-token", 401, "expired, revoked or unknown")
@@ -137,9 +137,9 @@ rules:
 		"names that anyone could take": {claims{"login": "release-bot", "orgs": []string{"platform"}}, ""},
 		"a token without scopes":       {claims{"orgs": []string{"acme"}, "scopes": nil}, ""},
 	} {
-		harness.Equal(t, name, policytest.Sees(rules, admitted(t, authn, provider.Opaque(test.claims))), test.sees)
+		harness.Equal(t, name, policytest.Sees(rules, authenticated(t, authn, provider.Opaque(test.claims))), test.sees)
 	}
-	caller := admitted(t, authn, provider.Opaque(claims{"id": 583231}))
+	caller := authenticated(t, authn, provider.Opaque(claims{"id": 583231}))
 	harness.Equal(t, "subject", caller.Subject, "583231")
 	harness.Equal(t, "a token without an expiry is given one", caller.Expires.IsZero(), false)
 
@@ -149,7 +149,7 @@ rules:
 
 	options.OAuth.RequiredScopes = []string{"read:org", "user:email"}
 	authn = newAuthenticator(t, options)
-	admitted(t, authn, provider.Opaque(claims{"scopes": []string{"admin:org", "user"}}))
+	authenticated(t, authn, provider.Opaque(claims{"scopes": []string{"admin:org", "user"}}))
 	refused(t, authn, provider.Opaque(claims{"scopes": []string{"read:org", "user:follow"}}), 403)
 	provider.SetDown(true)
 	refused(t, authn, provider.Opaque(nil), 503)
@@ -182,7 +182,7 @@ func TestLoginByAuthorizationCode(t *testing.T) {
 			if authErr != nil {
 				t.Fatal(authErr.Err)
 			}
-			harness.Equal(t, "caller", admitted(t, authn, token).Key(), "oauth:42")
+			harness.Equal(t, "caller", authenticated(t, authn, token).Key(), "oauth:42")
 			for name, code := range map[string]string{"a used code": code, "another login's code": approve(oauth.NewLogin(login.RedirectURI))} {
 				if _, authErr := authn.Exchange(bearing(""), login, code); authErr == nil || authErr.Status != http.StatusUnauthorized {
 					t.Errorf("%s: got %+v", name, authErr)

@@ -79,7 +79,7 @@ func TestClientAddress(t *testing.T) {
 	} {
 		harness.Equal(t, "address", authn.ClientAddress(request), want)
 	}
-	allowed := func(request *http.Request) bool { return authn.Take(admitted(t, authn, ""), request).Allowed }
+	allowed := func(request *http.Request) bool { return authn.Take(authenticated(t, authn, ""), request).Allowed }
 	harness.Equal(t, "first", allowed(from("192.0.2.1:1")), true)
 	harness.Equal(t, "an untrusted header", allowed(from("192.0.2.1:2", "198.51.100.9")), false)
 	harness.Equal(t, "through the proxy", allowed(from("10.0.0.1:1", "2001:db8::1")), true)

@@ -27,14 +27,14 @@ func TestStaticTokensBesideOAuth(t *testing.T) {
 	expired := create(t, options.TokensFile, auth.Token{Subject: "old", Expires: time.Now().Add(-time.Minute)})
 	authn := newAuthenticator(t, options)
 
-	static, loggedIn := admitted(t, authn, token), admitted(t, authn, provider.JWT(claims{"aud": resource}))
+	static, loggedIn := authenticated(t, authn, token), authenticated(t, authn, provider.JWT(claims{"aud": resource}))
 	harness.Equal(t, "groups", strings.Join(static.Groups, "|"), "a: b|#c|null")
 	harness.Equal(t, "the same subject", static.Subject, loggedIn.Subject)
 	harness.Equal(t, "the same caller", static.Key() == loggedIn.Key(), false)
 	harness.Equal(t, "each has a quota", authn.Take(static, nil).Allowed && authn.Take(loggedIn, nil).Allowed, true)
 	refused(t, authn, expired, 401, "expired", "Subject: old")
 
-	admitted(t, authn, create(t, options.TokensFile, auth.Token{Subject: "just made"}))
+	authenticated(t, authn, create(t, options.TokensFile, auth.Token{Subject: "just made"}))
 	harness.Equal(t, "valid after another's change", authn.StillValid(static), true)
 
 	_, err := auth.RevokeTokens(options.TokensFile, "alice")
@@ -54,16 +54,16 @@ tokens:
   - {sha256: %s, subject: echo, expires: 2999-01-01T00:00:00+0100}
 `, hashOf("any-random-text"), strings.ToUpper(hashOf("second")), hashOf("hashed-with-echo\n")))
 	authn := newAuthenticator(t, auth.Options{TokensFile: path})
-	admin := admitted(t, authn, "any-random-text")
+	admin := authenticated(t, authn, "any-random-text")
 	harness.Equal(t, "administrator", admin.Admin, true)
-	harness.Equal(t, "subject", admitted(t, authn, "second").Subject, "12")
+	harness.Equal(t, "subject", authenticated(t, authn, "second").Subject, "12")
 	refused(t, authn, hashOf("second"), 401)
 	harness.Contains(t, notes(t, authn, "hashed-with-echo"), "line break")
 
 	write(t, path, "version: 1\ntokens: [{sha256: "+hashOf("any-random-text")+", subject: admin}]")
 	run(t, authn)
 	harness.Eventually(t, "the demoted caller to lapse", func() bool { return !authn.StillValid(admin) })
-	harness.Equal(t, "still an administrator", admitted(t, authn, "any-random-text").Admin, false)
+	harness.Equal(t, "still an administrator", authenticated(t, authn, "any-random-text").Admin, false)
 }
 
 func TestTokensFileMistakes(t *testing.T) {
@@ -108,7 +108,7 @@ func TestCreateTokenLosesNothing(t *testing.T) {
 
 	authn := newAuthenticator(t, auth.Options{TokensFile: target})
 	for i, token := range tokens {
-		harness.Equal(t, "subject", admitted(t, authn, token).Subject, fmt.Sprint("bot-", i))
+		harness.Equal(t, "subject", authenticated(t, authn, token).Subject, fmt.Sprint("bot-", i))
 	}
 	content, err := os.ReadFile(target)
 	harness.Must(t, err)

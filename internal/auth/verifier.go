@@ -58,7 +58,7 @@ type verifier struct {
 	accepted, refused *lru.Cache[tokenHash, outcome]
 	flights           singleflight.Group
 	queued            atomic.Int32
-	slots             chan struct{}
+	semaphore         chan struct{}
 	perAddress, total *limiter
 	outage            *limiter // spaces out the log lines of an outage
 }
@@ -69,7 +69,7 @@ func newVerifier(authn *Authenticator, provider *oauth.Provider, ttl, queueTimeo
 	refused, _ := lru.New[tokenHash, outcome](refusedTokens)
 	return &verifier{
 		authn: authn, provider: provider, ttl: ttl, queueTimeout: queueTimeout, accepted: accepted, refused: refused,
-		slots:      make(chan struct{}, concurrentChecks),
+		semaphore:  make(chan struct{}, concurrentChecks),
 		perAddress: newLimiter(badTokensPerAddress, badTokenBurstPerAddress),
 		total:      newLimiter(badTokensOverall, badTokenBurstOverall),
 		outage:     newLimiter(0.1, 1),
@@ -122,10 +122,10 @@ func (v *verifier) check(r *http.Request, hash tokenHash, token string) (*Caller
 
 // limitedCheck runs a check that takes a request to the provider, and charges from for a rejection.
 func (v *verifier) limitedCheck(ctx context.Context, hash tokenHash, from bucketKey, check func(context.Context) *oauth.Report) outcome {
-	if !v.acquireSlot(ctx) {
+	if !v.acquire(ctx) {
 		return outcome{authErr: unavailable(errors.New("too many token checks are waiting for the provider"))}
 	}
-	defer func() { <-v.slots }()
+	defer func() { <-v.semaphore }()
 	// The checks that went ahead of this one may have used up the rate limit.
 	if authErr := v.rateLimit(hash, from); authErr != nil {
 		return outcome{authErr: authErr}
@@ -140,8 +140,8 @@ func (v *verifier) limitedCheck(ctx context.Context, hash tokenHash, from bucket
 	return result
 }
 
-// acquireSlot waits for a turn at the provider, in order of arrival.
-func (v *verifier) acquireSlot(ctx context.Context) bool {
+// acquire waits until the provider may be asked, first come first served.
+func (v *verifier) acquire(ctx context.Context) bool {
 	defer v.queued.Add(-1)
 	if v.queued.Add(1) > queuedChecks {
 		return false
@@ -149,7 +149,7 @@ func (v *verifier) acquireSlot(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, v.queueTimeout)
 	defer cancel()
 	select {
-	case v.slots <- struct{}{}:
+	case v.semaphore <- struct{}{}:
 		return true
 	case <-ctx.Done():
 		return false

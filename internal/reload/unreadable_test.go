@@ -15,28 +15,28 @@ import (
 
 // faultyFS fails to open some paths. Permission bits would not stop a test that runs as root.
 type faultyFS struct {
-	tree   fs.FS
-	faults map[string]error
+	tree fs.FS
+	errs map[string]error
 }
 
 func (f faultyFS) Open(name string) (fs.File, error) {
-	if err := f.faults[name]; err != nil {
+	if err := f.errs[name]; err != nil {
 		return nil, &fs.PathError{Op: "open", Path: name, Err: err}
 	}
 	return f.tree.Open(name)
 }
 
 func faulty(tree catalogtest.Files) (Options, map[string]error) {
-	faults := map[string]error{}
-	return Options{Sources: []source.Source{source.Embedded("faulty", faultyFS{catalogtest.InMemory(tree), faults}, "")}}, faults
+	errs := map[string]error{}
+	return Options{Sources: []source.Source{source.Embedded("faulty", faultyFS{catalogtest.InMemory(tree), errs}, "")}}, errs
 }
 
 func TestWhatTurnsUnreadableIsReported(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		options, faults := faulty(catalogtest.SkillsAt("file", "folder", "main", "team/a").And(catalogtest.Files{"file/x.md": "x"}))
+		options, errs := faulty(catalogtest.SkillsAt("file", "folder", "main", "team/a").And(catalogtest.Files{"file/x.md": "x"}))
 		c := open(t, options)
 		for _, path := range []string{"file/x.md", "folder", "main/SKILL.md", "team"} {
-			faults[path] = fs.ErrPermission
+			errs[path] = fs.ErrPermission
 		}
 		catalogtest.Equal(t, "served at first", catalogtest.Served(t, rescanned(t, c)), []string{"file: SKILL.md", "folder: SKILL.md", "main: SKILL.md"})
 		time.Sleep(loader.GracePeriod)
@@ -49,10 +49,10 @@ func TestWhatTurnsUnreadableIsReported(t *testing.T) {
 
 func TestAScanThatCannotBeTrustedKeepsTheLastSnapshot(t *testing.T) {
 	for path, fault := range map[string]error{".": fs.ErrPermission, "a": syscall.EMFILE, "a/SKILL.md": syscall.ENOMEM} {
-		options, faults := faulty(catalogtest.SkillsAt("a"))
+		options, errs := faulty(catalogtest.SkillsAt("a"))
 		c := open(t, options)
 		before := c.Current()
-		faults[path] = fault
+		errs[path] = fault
 		catalogtest.Equal(t, "error", c.Rescan(t.Context()), fault)
 		catalogtest.Equal(t, "snapshot kept", c.Current() == before, true)
 		catalogtest.Equal(t, "code at start-up", errcode.CodeOf(New(options).Load(t.Context())), errcode.SkillsDirUnreadable)

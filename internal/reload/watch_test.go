@@ -103,12 +103,12 @@ func TestWatchFollowsLinkSwaps(t *testing.T) {
 
 // scarceNotifier has room for so many watches, and never sends an event.
 type scarceNotifier struct {
-	room    int
-	watches []string
+	capacity int
+	watches  []string
 }
 
 func (n *scarceNotifier) Add(dir string) error {
-	if len(n.watches) == n.room {
+	if len(n.watches) == n.capacity {
 		return syscall.ENOSPC
 	}
 	n.watches = append(n.watches, dir)
@@ -129,22 +129,22 @@ func (n *scarceNotifier) Close() error {
 
 func TestPollingCoversForWatches(t *testing.T) {
 	for name, tc := range map[string]struct {
-		mode           ReloadMode
-		openErr        error
-		room, wantHeld int
-		want           string
+		mode               ReloadMode
+		openErr            error
+		capacity, wantHeld int
+		want               string
 	}{
 		"no watcher":       {openErr: syscall.EMFILE, want: "New."},
-		"too few watches":  {room: 2, want: "New."},
-		"silent watches":   {room: 9, wantHeld: 4, want: "New."},
-		"told to poll":     {mode: ReloadPoll, room: 9, want: "New."},
-		"told not to look": {mode: ReloadOff, room: 9, want: "Steps."},
+		"too few watches":  {capacity: 2, want: "New."},
+		"silent watches":   {capacity: 9, wantHeld: 4, want: "New."},
+		"told to poll":     {mode: ReloadPoll, capacity: 9, want: "New."},
+		"told not to look": {mode: ReloadOff, capacity: 9, want: "Steps."},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				dir := catalogtest.SkillsAt("a", "b").Create(t)
 				c := open(t, Options{Sources: []source.Source{source.Folder(dir, "")}, Reload: tc.mode})
-				scarce := &scarceNotifier{room: tc.room}
+				scarce := &scarceNotifier{capacity: tc.capacity}
 				c.openWatcher = func() (notifier, <-chan fsnotify.Event, <-chan error, error) {
 					if tc.openErr != nil {
 						return nil, nil, nil, tc.openErr

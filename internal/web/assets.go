@@ -34,24 +34,24 @@ func loadAssets() (assets, error) {
 	return loaded, nil
 }
 
-func (s *Site) sendAsset(v *request) error {
-	found, ok := s.assets[v.r.PathValue("name")]
+func (s *Site) sendAsset(req *request) error {
+	found, ok := s.assets[req.r.PathValue("name")]
 	if !ok {
-		v.record.FailHTTP(http.StatusNotFound, nil)
-		http.NotFound(v.w, v.r)
+		req.record.FailHTTP(http.StatusNotFound, nil)
+		http.NotFound(req.w, req.r)
 		return nil
 	}
 	// During a rollout, another version's page may ask, and must not keep the answer.
-	if v.r.URL.Query().Get("v") == found.version {
-		v.w.Header().Set("Cache-Control", "public, max-age=31536000, immutable")
+	if req.r.URL.Query().Get("v") == found.version {
+		req.w.Header().Set("Cache-Control", "public, max-age=31536000, immutable")
 	}
-	v.w.Header().Set("Content-Type", found.mediaType)
+	req.w.Header().Set("Content-Type", found.mediaType)
 	// Chromium keeps even a no-store page for Back. It enters that cache only once the next page has loaded, so the
 	// logout's own response is too early to clear it, and the next page asks for this.
-	if v.r.URL.Query().Has("logged-out") {
-		v.w.Header().Set("Clear-Site-Data", `"cache"`)
-		v.w.Header().Set("Cache-Control", "no-store")
+	if req.r.URL.Query().Has("logged-out") {
+		req.w.Header().Set("Clear-Site-Data", `"cache"`)
+		req.w.Header().Set("Cache-Control", "no-store")
 	}
-	v.send(found.content)
+	req.send(found.content)
 	return nil
 }

@@ -34,18 +34,18 @@ type connectPage struct {
 	Copies           []snippet
 }
 
-func (s *Site) showConnect(v *request) error {
+func (s *Site) showConnect(req *request) error {
 	content := connectPage{
 		Command:    snippet{Label: "Run in a terminal", Text: buildinfo.Name + " connect " + format.ShellWord(s.opts.PublicURL)},
 		Endpoint:   snippet{Label: "MCP endpoint (Streamable HTTP)", Text: s.mcpURL()},
-		NeedsToken: v.caller.Kind == auth.KindToken, LogsIn: v.caller.Kind == auth.KindOAuth,
-		Copies: s.copyCommands(v.agentsView, nil),
+		NeedsToken: req.caller.Kind == auth.KindToken, LogsIn: req.caller.Kind == auth.KindOAuth,
+		Copies: s.copyCommands(req.agentsView, nil),
 	}
 	content.Clients = clientSetUps(s.mcpURL(), content.NeedsToken, content.LogsIn)
 	if content.LogsIn && s.opts.Broker == nil {
 		content.ClientIDSettings = clientIDSettings(s.mcpURL(), cmp.Or(s.opts.Auth.Provider().ClientID(), "CLIENT_ID"))
 	}
-	s.render(v, http.StatusOK, page{Template: "connect", Title: "Connect", Section: "connect", Content: content})
+	s.render(req, http.StatusOK, page{Template: "connect", Title: "Connect", Section: "connect", Content: content})
 	return nil
 }
 
@@ -87,7 +87,7 @@ func clientSetUps(endpoint string, needsToken, logsIn bool) []clientSetUp {
 	}
 }
 
-// copyCommands put one skill on the visitor's disk, or all of them if sk is nil.
+// copyCommands put one skill on the caller's disk, or all of them if sk is nil.
 func (s *Site) copyCommands(view *catalog.View, sk *catalog.Skill) []snippet {
 	pull := snippet{Label: "Copy every skill to disk", Text: buildinfo.Name + " pull --to .agents/skills " + format.ShellWord(s.opts.PublicURL)}
 	scope, copied := s.opts.PublicURL, view.Skills()

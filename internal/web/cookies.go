@@ -64,25 +64,25 @@ func (j *cookieJar) setPart(w http.ResponseWriter, name string, part int, value 
 	})
 }
 
-func (j *cookieJar) clear(v *request, name string) { j.clearFrom(v, name, 0) }
+func (j *cookieJar) clear(req *request, name string) { j.clearFrom(req, name, 0) }
 
-func (j *cookieJar) clearFrom(v *request, name string, first int) {
+func (j *cookieJar) clearFrom(req *request, name string, first int) {
 	for part := first; part < maxCookieParts; part++ {
-		if _, err := v.r.Cookie(j.partName(name, part)); err == nil {
-			j.setPart(v.w, name, part, "", -1)
+		if _, err := req.r.Cookie(j.partName(name, part)); err == nil {
+			j.setPart(req.w, name, part, "", -1)
 		}
 	}
 }
 
 // keepNewest clears all but the last few cookies whose names start with prefix. Browsers send the oldest first.
-func (j *cookieJar) keepNewest(v *request, prefix string, keep int) {
-	cookies := slices.DeleteFunc(v.r.Cookies(), func(c *http.Cookie) bool { return !strings.HasPrefix(c.Name, j.prefix+prefix) })
+func (j *cookieJar) keepNewest(req *request, prefix string, keep int) {
+	cookies := slices.DeleteFunc(req.r.Cookies(), func(c *http.Cookie) bool { return !strings.HasPrefix(c.Name, j.prefix+prefix) })
 	for _, old := range cookies[:max(len(cookies)-keep, 0)] {
-		j.setPart(v.w, strings.TrimPrefix(old.Name, j.prefix), 0, "", -1)
+		j.setPart(req.w, strings.TrimPrefix(old.Name, j.prefix), 0, "", -1)
 	}
 }
 
-func writeCookie[T any](j *cookieJar, v *request, name string, value T, lifetime time.Duration) error {
+func writeCookie[T any](j *cookieJar, req *request, name string, value T, lifetime time.Duration) error {
 	var packed bytes.Buffer
 	packer, err := flate.NewWriter(&packed, flate.DefaultCompression)
 	if err != nil {
@@ -97,9 +97,9 @@ func writeCookie[T any](j *cookieJar, v *request, name string, value T, lifetime
 		return errCookieTooLarge
 	}
 	for i, part := range parts {
-		j.setPart(v.w, name, i, string(part), int((lifetime+time.Second-1)/time.Second))
+		j.setPart(req.w, name, i, string(part), int((lifetime+time.Second-1)/time.Second))
 	}
-	j.clearFrom(v, name, len(parts))
+	j.clearFrom(req, name, len(parts))
 	return nil
 }
 

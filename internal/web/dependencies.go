@@ -14,8 +14,8 @@ import (
 const (
 	// probeTimeout keeps the status page quick when it is needed most.
 	probeTimeout = 2 * time.Second
-	// auditPatience is far longer than an output that works takes.
-	auditPatience = time.Second
+	// slowAuditDelay is far longer than an output that works takes.
+	slowAuditDelay = time.Second
 )
 
 // dependency is something other than a source that can go stale while the server keeps answering.
@@ -70,7 +70,7 @@ func auditState(audit telemetry.AuditStatus) dependency {
 	switch waiting := counted(audit.Waiting, "event") + " not yet written"; {
 	case audit.Err != nil:
 		state.State, state.Problem = "Failing", waiting+": "+audit.Err.Error()
-	case audit.Delay > auditPatience:
+	case audit.Delay > slowAuditDelay:
 		state.State, state.Problem = "Behind", waiting+", the first for "+duration(audit.Delay)
 	}
 	return state

@@ -26,7 +26,7 @@ type document struct {
 	Rendered   *markdown.Document
 	Lines      []line
 	PictureURL string
-	// Note says why less is shown than the visitor may expect.
+	// Note says why less is shown than the caller may expect.
 	Note string
 	// Only Markdown has the first two.
 	RenderedURL, SourceURL, DownloadURL string
@@ -40,7 +40,7 @@ type line struct {
 	Text   string
 }
 
-func (s *Site) documentOf(v *request, sk *catalog.Skill, file catalog.File) (document, error) {
+func (s *Site) documentOf(req *request, sk *catalog.Skill, file catalog.File) (document, error) {
 	doc := document{File: file, DownloadURL: s.links.download(sk.ID, file.Path)}
 	switch {
 	case isPicture(file):
@@ -50,11 +50,11 @@ func (s *Site) documentOf(v *request, sk *catalog.Skill, file catalog.File) (doc
 		doc.Note = "This file is too large to show. Download it instead."
 		return doc, nil
 	}
-	if err := s.renders.Acquire(v.ctx, 1); err != nil {
+	if err := s.renders.Acquire(req.ctx, 1); err != nil {
 		return doc, err
 	}
 	defer s.renders.Release(1)
-	data, err := s.readFile(v, sk, file)
+	data, err := s.readFile(req, sk, file)
 	if err != nil {
 		return doc, err
 	}
@@ -65,7 +65,7 @@ func (s *Site) documentOf(v *request, sk *catalog.Skill, file catalog.File) (doc
 	text := string(data)
 	if file.Path == skill.FileName && sk.Repaired {
 		doc.WrittenURL = s.links.written(sk.ID)
-		if doc.AsWritten = v.r.URL.Query().Get("source") == "written"; doc.AsWritten {
+		if doc.AsWritten = req.r.URL.Query().Get("source") == "written"; doc.AsWritten {
 			frontmatter, firstLine := sk.Document.Source()
 			text = strings.Repeat("\n", firstLine-1) + frontmatter + sk.Body
 		}
@@ -73,8 +73,8 @@ func (s *Site) documentOf(v *request, sk *catalog.Skill, file catalog.File) (doc
 
 	if extension := strings.ToLower(path.Ext(file.Path)); extension == ".md" || extension == ".markdown" {
 		doc.RenderedURL, doc.SourceURL = s.links.file(sk.ID, file.Path), s.links.source(sk.ID, file.Path)
-		if !v.r.URL.Query().Has("source") {
-			if doc.Rendered = s.renderMarkdown(v.view, sk, file, text); doc.Rendered != nil {
+		if !req.r.URL.Query().Has("source") {
+			if doc.Rendered = s.renderMarkdown(req.view, sk, file, text); doc.Rendered != nil {
 				return doc, nil
 			}
 			doc.Note = "This file is too intricate to render, so here is its source."

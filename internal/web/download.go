@@ -14,26 +14,26 @@ import (
 const smallFile = 256 << 10
 
 // sendDownload sends the file in the query, or else the skill's archive.
-func (s *Site) sendDownload(v *request) error {
-	sk, file, err := s.requestedFile(v)
+func (s *Site) sendDownload(req *request) error {
+	sk, file, err := s.requestedFile(req)
 	if err != nil {
 		return err
 	}
-	if v.r.URL.Query().Get("file") == "" {
-		return s.opts.Archives.SendInFolder(v.w, v.r, v.view, sk)
+	if req.r.URL.Query().Get("file") == "" {
+		return s.opts.Archives.SendInFolder(req.w, req.r, req.view, sk)
 	}
 	// The bytes are checked against their digest before any is sent, so they are held until the last has gone.
 	if file.Size > smallFile {
-		if err := s.fileBytes.Acquire(v.ctx, file.Size); err != nil {
+		if err := s.fileBytes.Acquire(req.ctx, file.Size); err != nil {
 			return err
 		}
 		defer s.fileBytes.Release(file.Size)
 	}
-	data, err := s.readFile(v, sk, file)
+	data, err := s.readFile(req, sk, file)
 	if err != nil {
 		return err
 	}
-	header := v.w.Header()
+	header := req.w.Header()
 	// Under its own type, a skill's script or style sheet would count as the site's in the content security policy.
 	header.Set("Content-Type", "application/octet-stream")
 	if isPicture(file) {
@@ -42,19 +42,19 @@ func (s *Site) sendDownload(v *request) error {
 	header.Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": path.Base(file.Path)}))
 	header.Set("Content-Security-Policy", "default-src 'none'; sandbox")
 	header.Set("Content-Length", strconv.Itoa(len(data)))
-	v.send(data)
+	req.send(data)
 	return nil
 }
 
 // readFile returns a file's content once its audit event is assured.
-func (s *Site) readFile(v *request, sk *catalog.Skill, file catalog.File) ([]byte, error) {
-	data, err := v.view.ReadFile(sk, file.Path)
+func (s *Site) readFile(req *request, sk *catalog.Skill, file catalog.File) ([]byte, error) {
+	data, err := req.view.ReadFile(sk, file.Path)
 	if errors.Is(err, catalog.ErrChanged) {
-		return nil, errcode.New(errcode.SkillFileGone, "The file has just changed or gone").WithFix("Reload the page.").Wrap(s.opts.Catalog.Rescan(v.ctx))
+		return nil, errcode.New(errcode.SkillFileGone, "The file has just changed or gone").WithFix("Reload the page.").Wrap(s.opts.Catalog.Rescan(req.ctx))
 	} else if err != nil {
 		return nil, err
 	}
-	if err := v.record.Loaded(v.view.FileLoad(sk, file.Path, file.Digest)); err != nil {
+	if err := req.record.Loaded(req.view.FileLoad(sk, file.Path, file.Digest)); err != nil {
 		return nil, errcode.New(errcode.AuditUnavailable, "").Wrap(err)
 	}
 	return data, nil

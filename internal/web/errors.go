@@ -21,7 +21,7 @@ type errorPage struct {
 	TraceID string
 }
 
-// problem is what a visitor is told of an error. It leaves out the cause, which is for the operator.
+// problem is what a caller is told of an error. It leaves out the cause, which is for the operator.
 type problem struct {
 	Message, Fix string
 	Details      []errcode.Detail

@@ -99,13 +99,13 @@ func (s *Site) facets(view *catalog.View, q listQuery, found []*catalog.Skill, c
 	for i, tag := range q.Tags {
 		tags.Facets = append(tags.Facets, facet{Name: tag, On: true, URL: with(q.Folder, slices.Concat(q.Tags[:i], q.Tags[i+1:]))})
 	}
-	s.offer(&folders, q, counts.folders, func(name string) string { return with(q.prefix()+name, q.Tags) })
+	s.addFacets(&folders, q, counts.folders, func(name string) string { return with(q.prefix()+name, q.Tags) })
 	otherTags := slices.DeleteFunc(slices.Clone(counts.tags), func(f facet) bool { return hasTag(q.Tags, f.Name) })
-	s.offer(&tags, q, otherTags, func(name string) string { return with(q.Folder, slices.Concat(q.Tags, []string{name})) })
+	s.addFacets(&tags, q, otherTags, func(name string) string { return with(q.Folder, slices.Concat(q.Tags, []string{name})) })
 	return slices.DeleteFunc([]facetRow{folders, tags}, func(row facetRow) bool { return row.Facets == nil })
 }
 
-func (s *Site) offer(row *facetRow, q listQuery, choices []facet, urlOf func(name string) string) {
+func (s *Site) addFacets(row *facetRow, q listQuery, choices []facet, urlOf func(name string) string) {
 	if kind := strings.ToLower(row.Label); len(choices) > shownFacets && q.All != kind {
 		q.All = kind
 		choices, row.More, row.AllURL = choices[:shownFacets], len(choices)-shownFacets, s.listURL(q)

@@ -24,16 +24,16 @@ type notedSkill struct {
 	Note string
 }
 
-func (s *Site) highlights(v *request) []highlight {
+func (s *Site) highlights(req *request) []highlight {
 	pinned, used, changed := highlight{Title: "Pinned for you"}, highlight{Title: "Most used"}, highlight{Title: "Recently changed"}
-	pinned.Skills = catalog.Derive(v.agentsView, pinsKey{}, func() []notedSkill { return pinnedSkills(v.agentsView, s.opts.Archives.Pins) })
+	pinned.Skills = catalog.Derive(req.agentsView, pinsKey{}, func() []notedSkill { return pinnedSkills(req.agentsView, s.opts.Archives.Pins) })
 	// A catalog that fits on one page needs no way in.
-	if len(v.view.Skills()) > skillsPerPage {
-		most := mostUsed(v.agentsView, s.history.Summary(v.ctx, usualDays))
+	if len(req.view.Skills()) > skillsPerPage {
+		most := mostUsed(req.agentsView, s.history.Summary(req.ctx, usualDays))
 		for _, sk := range most[:min(len(most), shownHighlights)] {
 			used.Skills = append(used.Skills, notedSkill{sk.Skill, counted(sk.Loads, "load")})
 		}
-		changed.Skills = s.changes.latest(v.agentsView)
+		changed.Skills = s.changes.latest(req.agentsView)
 	}
 	return slices.DeleteFunc([]highlight{pinned, used, changed}, func(h highlight) bool { return h.Skills == nil })
 }

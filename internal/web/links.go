@@ -33,7 +33,7 @@ func (l links) download(id, file string) string { return l.about(pathDownload, i
 
 func (s *Site) mcpURL() string { return s.opts.PublicURL + "/mcp" }
 
-// linkResolver resolves the references in one file of a skill, through the visitor's view.
+// linkResolver resolves the references in one file of a skill, through the caller's view.
 type linkResolver struct {
 	links links
 	view  *catalog.View

@@ -99,47 +99,47 @@ func readListQuery(values url.Values) (listQuery, error) {
 	return q, nil
 }
 
-func (s *Site) showList(v *request) error {
-	q, err := readListQuery(v.r.URL.Query())
+func (s *Site) showList(req *request) error {
+	q, err := readListQuery(req.r.URL.Query())
 	if err != nil {
 		return err
 	}
-	content := listPage{listQuery: q, Visible: len(v.view.Skills()), Ready: s.opts.Catalog.Ready()}
-	found, err := s.findSkills(v, &content)
+	content := listPage{listQuery: q, Visible: len(req.view.Skills()), Ready: s.opts.Catalog.Ready()}
+	found, err := s.findSkills(req, &content)
 	if err != nil {
 		return err
 	}
 	pages := max(1, (len(found)+skillsPerPage-1)/skillsPerPage)
 	q.Page = min(max(q.Page, 1), pages)
-	content.Found, content.Filters = len(found), s.facets(v.view, q, found, content.Capped)
+	content.Found, content.Filters = len(found), s.facets(req.view, q, found, content.Capped)
 	q.All = ""
 	content.Pager = s.pager(q, pages)
 	if !q.Narrowed() && q.Page == 1 && len(found) > 0 {
-		content.Highlights = s.highlights(v)
+		content.Highlights = s.highlights(req)
 		content.Connect = &snippet{Label: "Connect your agents", Text: buildinfo.Name + " connect " + format.ShellWord(s.opts.PublicURL)}
 	}
 	for _, sk := range found[(q.Page-1)*skillsPerPage : min(len(found), q.Page*skillsPerPage)] {
 		tags := tagsOf(sk)
-		content.Cards = append(content.Cards, card{Skill: sk, Folder: placeOf(sk), Labels: s.tagLinks(tags[:min(len(tags), tagsPerCard)]), Files: len(v.view.Files(sk))})
+		content.Cards = append(content.Cards, card{Skill: sk, Folder: placeOf(sk), Labels: s.tagLinks(tags[:min(len(tags), tagsPerCard)]), Files: len(req.view.Files(sk))})
 	}
-	s.render(v, http.StatusOK, page{Template: "list", Title: cmp.Or(shorten(q.Text, 60), "Browse"), Section: "skills", Content: content})
+	s.render(req, http.StatusOK, page{Template: "list", Title: cmp.Or(shorten(q.Text, 60), "Browse"), Section: "skills", Content: content})
 	return nil
 }
 
 // findSkills returns what the list's query finds, and sets its Note and Capped.
-func (s *Site) findSkills(v *request, list *listPage) (found []*catalog.Skill, err error) {
+func (s *Site) findSkills(req *request, list *listPage) (found []*catalog.Skill, err error) {
 	q := list.listQuery
 	if !q.Narrowed() {
-		return v.view.Skills(), nil
+		return req.view.Skills(), nil
 	}
 	if q.Text == "" {
-		return slices.DeleteFunc(slices.Clone(v.view.Skills()), q.excludes), nil
+		return slices.DeleteFunc(slices.Clone(req.view.Skills()), q.excludes), nil
 	}
 	filter := search.Filter{IDPrefix: q.prefix()}
 	if len(q.Tags) > 0 {
 		filter.Tag = q.Tags[0] // A search takes only one.
 	}
-	result, err := s.opts.Search.Search(v.ctx, v.view, search.Query{Text: q.Text, Filter: filter, ForPerson: true, Uncounted: q.Page > 1})
+	result, err := s.opts.Search.Search(req.ctx, req.view, search.Query{Text: q.Text, Filter: filter, ForPerson: true, Uncounted: q.Page > 1})
 	for _, hit := range result.Hits {
 		if !q.excludes(hit.Skill) {
 			found = append(found, hit.Skill)

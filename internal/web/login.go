@@ -30,7 +30,7 @@ type loginPage struct {
 	Problem    *problem
 }
 
-func (s *Site) renderLogin(v *request, status int, content loginPage) {
+func (s *Site) renderLogin(req *request, status int, content loginPage) {
 	content.Next = returnPath(content.Next)
 	content.TakesToken = s.opts.Auth.HasTokens() || !s.opts.Auth.CanLogIn()
 	if s.opts.Auth.CanLogIn() {
@@ -40,56 +40,56 @@ func (s *Site) renderLogin(v *request, status int, content loginPage) {
 		}
 		content.StartURL = s.links.To(pathStart) + "?" + query.Encode()
 	}
-	s.render(v, status, page{Template: "login", Title: "Log in", Content: content})
+	s.render(req, status, page{Template: "login", Title: "Log in", Content: content})
 }
 
-func (s *Site) showLogin(v *request) error {
-	query := v.r.URL.Query()
+func (s *Site) showLogin(req *request) error {
+	query := req.r.URL.Query()
 	if !s.opts.Auth.Enabled() {
-		return s.redirect(v, returnPath(query.Get("next")))
+		return s.redirect(req, returnPath(query.Get("next")))
 	}
-	if s.isLoggedIn(v) {
-		return s.redirect(v, returnPath(query.Get("next")))
+	if s.isLoggedIn(req) {
+		return s.redirect(req, returnPath(query.Get("next")))
 	}
 	content := loginPage{Next: query.Get("next")}
 	if query.Has("out") {
 		content.Notice, content.LoggedOut = "You have logged out.", true
 	}
-	s.renderLogin(v, http.StatusOK, content)
+	s.renderLogin(req, http.StatusOK, content)
 	return nil
 }
 
-func (s *Site) isLoggedIn(v *request) bool {
-	token, err := s.sessionToken(v.w, v.r)
+func (s *Site) isLoggedIn(req *request) bool {
+	token, err := s.sessionToken(req.w, req.r)
 	if token == "" || err != nil {
 		return false
 	}
-	_, authErr := s.opts.Auth.Authenticate(httpx.WithToken(v.r, token))
+	_, authErr := s.opts.Auth.Authenticate(httpx.WithToken(req.r, token))
 	return authErr == nil
 }
 
 // askForLogin answers a refusal with the form, at the address that was asked for.
-func (s *Site) askForLogin(v *request, authErr *auth.Error, next string) {
-	v.record.FailHTTP(authErr.Status, authErr.Err)
-	s.showLoginForm(v, httpx.Unauthenticated(v.w, authErr), next)
+func (s *Site) askForLogin(req *request, authErr *auth.Error, next string) {
+	req.record.FailHTTP(authErr.Status, authErr.Err)
+	s.showLoginForm(req, httpx.Unauthenticated(req.w, authErr), next)
 }
 
-func (s *Site) showLoginForm(v *request, authErr *httpx.Error, next string) {
+func (s *Site) showLoginForm(req *request, authErr *httpx.Error, next string) {
 	content := loginPage{Next: next}
 	switch {
 	case authErr.Err.Code == errcode.TokenMissing:
-	case v.byCookie && authErr.Status == http.StatusUnauthorized:
-		s.cookies.clear(v, sessionCookie)
+	case req.byCookie && authErr.Status == http.StatusUnauthorized:
+		s.cookies.clear(req, sessionCookie)
 		content.Notice = "Your login has ended. " + authErr.Err.Message + "."
 	default:
 		content.Problem = new(problemOf(authErr.Err))
 	}
-	s.renderLogin(v, authErr.Status, content)
+	s.renderLogin(req, authErr.Status, content)
 }
 
-func (s *Site) logInWithToken(v *request) error {
-	v.r.Body = http.MaxBytesReader(v.w, v.r.Body, maxFormBytes)
-	if err := v.r.ParseForm(); err != nil {
+func (s *Site) logInWithToken(req *request) error {
+	req.r.Body = http.MaxBytesReader(req.w, req.r.Body, maxFormBytes)
+	if err := req.r.ParseForm(); err != nil {
 		status := http.StatusBadRequest
 		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 			status = http.StatusRequestEntityTooLarge
@@ -97,13 +97,13 @@ func (s *Site) logInWithToken(v *request) error {
 		return failure(status, "Request refused", errcode.New(errcode.InvalidMessage, "The form is malformed, or longer than %d bytes", maxFormBytes).
 			WithFix("Go back, and paste only the token."))
 	}
-	token, next := pastedToken(v.r.PostForm.Get("token")), v.r.PostForm.Get("next")
+	token, next := pastedToken(req.r.PostForm.Get("token")), req.r.PostForm.Get("next")
 	if !regexp.MustCompile(tokenShape).MatchString(token) {
-		s.askForLogin(v, &auth.Error{Status: http.StatusBadRequest, Err: errcode.New(errcode.TokenRejected, "That is not a token").
+		s.askForLogin(req, &auth.Error{Status: http.StatusBadRequest, Err: errcode.New(errcode.TokenRejected, "That is not a token").
 			WithFix("Paste only the token: one long word, with no spaces.")}, next)
 		return nil
 	}
-	return s.beginSession(v, session{Token: token}, next)
+	return s.beginSession(req, session{Token: token}, next)
 }
 
 // tokenShape is what the authenticator takes: printable ASCII with no double quote, and not a variable's name.
@@ -119,45 +119,45 @@ func pastedToken(text string) string {
 	return text
 }
 
-func (s *Site) beginSession(v *request, begun session, next string) error {
+func (s *Site) beginSession(req *request, begun session, next string) error {
 	if !s.opts.Auth.Enabled() {
-		return s.redirect(v, returnPath(next))
+		return s.redirect(req, returnPath(next))
 	}
-	caller, authErr := s.opts.Auth.Authenticate(httpx.WithToken(v.r, begun.Token))
+	caller, authErr := s.opts.Auth.Authenticate(httpx.WithToken(req.r, begun.Token))
 	if authErr != nil {
-		v.record.FailHTTP(authErr.Status, authErr.Err)
-		refusal := httpx.Unauthenticated(v.w, authErr)
-		if pasted := v.r.Method == http.MethodPost; pasted && refusal.Err.Code == errcode.TokenRejected {
-			refusal.Err = errcode.New(errcode.TokenRejected, "That token does not work here").With("Reason", refusal.Err.Message).
+		req.record.FailHTTP(authErr.Status, authErr.Err)
+		httpErr := httpx.Unauthenticated(req.w, authErr)
+		if pasted := req.r.Method == http.MethodPost; pasted && httpErr.Err.Code == errcode.TokenRejected {
+			httpErr.Err = errcode.New(errcode.TokenRejected, "That token does not work here").With("Reason", httpErr.Err.Message).
 				WithFix("It may be cut short: copy it again, whole. If that fails, ask this server's operator for a new one.")
 		}
-		s.showLoginForm(v, refusal, next)
+		s.showLoginForm(req, httpErr, next)
 		return nil
 	}
-	v.record.SetCaller(string(caller.Kind), caller.Subject)
-	err := writeCookie(s.cookies, v, sessionCookie, begun, s.opts.LoginLifetime)
+	req.record.SetCaller(string(caller.Kind), caller.Subject)
+	err := writeCookie(s.cookies, req, sessionCookie, begun, s.opts.LoginLifetime)
 	if errors.Is(err, errCookieTooLarge) {
 		return failure(http.StatusBadRequest, "Could not log in", errcode.New(errcode.TokenRejected, "The token is too large to keep in a browser").
 			WithFix("Ask the login provider's administrator to put fewer groups in tokens."))
 	} else if err != nil {
 		return err
 	}
-	s.revokeSession(v.ctx, v.r) // The browser forgets the cookie that this one replaces, so no logout could end it.
-	return s.redirect(v, returnPath(next))
+	s.revokeSession(req.ctx, req.r) // The browser forgets the cookie that this one replaces, so no logout could end it.
+	return s.redirect(req, returnPath(next))
 }
 
-func (s *Site) logOut(v *request) error {
-	s.revokeSession(v.ctx, v.r)
-	s.cookies.clear(v, sessionCookie)
-	return s.redirect(v, pathLogin+"?out")
+func (s *Site) logOut(req *request) error {
+	s.revokeSession(req.ctx, req.r)
+	s.cookies.clear(req, sessionCookie)
+	return s.redirect(req, pathLogin+"?out")
 }
 
-func (s *Site) redirect(v *request, sitePath string) error {
-	http.Redirect(v.w, v.r, s.links.To(sitePath), http.StatusSeeOther)
+func (s *Site) redirect(req *request, sitePath string) error {
+	http.Redirect(req.w, req.r, s.links.To(sitePath), http.StatusSeeOther)
 	return nil
 }
 
-// returnPath makes of what a visitor sent the address of one of the site's own pages, or else "/".
+// returnPath makes of what a caller sent the address of one of the site's own pages, or else "/".
 func returnPath(next string) string {
 	target, err := url.Parse(next)
 	if err != nil || len(next) > maxReturnBytes || target.Scheme != "" || target.Host != "" {

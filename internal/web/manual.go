@@ -29,16 +29,16 @@ func readManual(name string) (title, body string, ok bool) {
 	return title, body, err == nil
 }
 
-func (s *Site) showManual(v *request) error {
-	name := v.r.PathValue("name")
+func (s *Site) showManual(req *request) error {
+	name := req.r.PathValue("name")
 	if name == "" {
-		return s.redirect(v, pathManual+"catalog-page.md")
+		return s.redirect(req, pathManual+"catalog-page.md")
 	}
 	title, body, ok := readManual(name)
 	if !ok {
 		return noSuchPage()
 	}
-	if err := s.renders.Acquire(v.ctx, 1); err != nil {
+	if err := s.renders.Acquire(req.ctx, 1); err != nil {
 		return err
 	}
 	rendered, err := markdown.Render(body, func(reference string) (markdown.Target, bool) {
@@ -57,6 +57,6 @@ func (s *Site) showManual(v *request) error {
 		title, _, _ := readManual(entry.Name())
 		content.Pages = append(content.Pages, facet{Name: title, URL: s.links.manual(entry.Name()), On: entry.Name() == name})
 	}
-	s.render(v, http.StatusOK, page{Template: "manual", Title: title, Content: content})
+	s.render(req, http.StatusOK, page{Template: "manual", Title: title, Content: content})
 	return nil
 }

@@ -30,13 +30,13 @@ type attempt struct {
 
 func attemptCookie(state string) string { return attemptPrefix + state[:min(len(state), 8)] }
 
-func (s *Site) startLogin(v *request) error {
-	query := v.r.URL.Query()
+func (s *Site) startLogin(req *request) error {
+	query := req.r.URL.Query()
 	next := returnPath(query.Get("next"))
 	if !s.opts.Auth.CanLogIn() {
-		return s.redirect(v, pathLogin+"?"+url.Values{"next": {next}}.Encode())
+		return s.redirect(req, pathLogin+"?"+url.Values{"next": {next}}.Encode())
 	}
-	if s.moveToPublicHost(v) {
+	if s.moveToPublicHost(req) {
 		return nil
 	}
 	login := oauth.NewLogin(s.opts.PublicURL + PathCallback)
@@ -44,69 +44,69 @@ func (s *Site) startLogin(v *request) error {
 		login = s.opts.Broker.NewLogin(login.RedirectURI)
 	}
 	login.SelectAccount = query.Has("account")
-	return s.sendToProvider(v, attempt{Login: login, Next: next})
+	return s.sendToProvider(req, attempt{Login: login, Next: next})
 }
 
 // moveToPublicHost sends the browser to where the provider returns it, since the cookies must be set there. Moving only
 // once suits a proxy that rewrites Host.
-func (s *Site) moveToPublicHost(v *request) (moved bool) {
-	query := v.r.URL.Query()
-	if strings.EqualFold(v.r.Host, s.publicHost) || query.Has("moved") {
+func (s *Site) moveToPublicHost(req *request) (moved bool) {
+	query := req.r.URL.Query()
+	if strings.EqualFold(req.r.Host, s.publicHost) || query.Has("moved") {
 		return false
 	}
 	query.Set("moved", "1")
-	http.Redirect(v.w, v.r, s.opts.PublicURL+v.r.URL.Path+"?"+query.Encode(), http.StatusSeeOther)
+	http.Redirect(req.w, req.r, s.opts.PublicURL+req.r.URL.Path+"?"+query.Encode(), http.StatusSeeOther)
 	return true
 }
 
-func (s *Site) sendToProvider(v *request, begun attempt) error {
-	address, authErr := s.opts.Auth.AuthorizationURL(v.ctx, begun.Login)
+func (s *Site) sendToProvider(req *request, begun attempt) error {
+	address, authErr := s.opts.Auth.AuthorizationURL(req.ctx, begun.Login)
 	if authErr != nil {
-		return s.failLogin(v, begun, authErr.Status, authErr.Err)
+		return s.failLogin(req, begun, authErr.Status, authErr.Err)
 	}
-	s.cookies.keepNewest(v, attemptPrefix, maxAttempts-1)
-	if err := writeCookie(s.cookies, v, attemptCookie(begun.Login.State), begun, attemptLifetime); err != nil {
+	s.cookies.keepNewest(req, attemptPrefix, maxAttempts-1)
+	if err := writeCookie(s.cookies, req, attemptCookie(begun.Login.State), begun, attemptLifetime); err != nil {
 		return err
 	}
-	http.Redirect(v.w, v.r, address, http.StatusSeeOther)
+	http.Redirect(req.w, req.r, address, http.StatusSeeOther)
 	return nil
 }
 
-func (s *Site) finishLogin(v *request) error {
-	query := v.r.URL.Query()
+func (s *Site) finishLogin(req *request) error {
+	query := req.r.URL.Query()
 	name := attemptCookie(query.Get("state"))
-	cookie, ok := readCookie[attempt](s.cookies, v.r, name)
+	cookie, ok := readCookie[attempt](s.cookies, req.r, name)
 	begun := cookie.value
 	if !ok || !s.opts.Auth.CanLogIn() || subtle.ConstantTimeCompare([]byte(begun.Login.State), []byte(query.Get("state"))) != 1 {
-		return s.failLogin(v, attempt{}, http.StatusBadRequest, notBegunHere())
+		return s.failLogin(req, attempt{}, http.StatusBadRequest, notBegunHere())
 	}
-	s.cookies.clear(v, name)
+	s.cookies.clear(req, name)
 	if simpler, ok := s.opts.Auth.Provider().Retry(begun.Login, query.Get("error")); ok {
 		begun.Login = simpler
-		return s.sendToProvider(v, begun)
+		return s.sendToProvider(req, begun)
 	}
 
 	callback := broker.Callback{Login: begun.Login, Expires: cookie.expires, Query: query}
 	switch {
 	case s.opts.Broker != nil && begun.Client != nil:
-		return s.finishForClient(v, callback, *begun.Client)
+		return s.finishForClient(req, callback, *begun.Client)
 	case s.opts.Broker != nil:
-		tokens, err := s.opts.Broker.FinishForPage(v.ctx, callback, s.opts.LoginLifetime)
+		tokens, err := s.opts.Broker.FinishForPage(req.ctx, callback, s.opts.LoginLifetime)
 		if err != nil {
-			return s.failLogin(v, begun, loginStatus(err), err.Cause())
+			return s.failLogin(req, begun, loginStatus(err), err.Cause())
 		}
-		return s.beginSession(v, newSession(tokens), begun.Next)
+		return s.beginSession(req, newSession(tokens), begun.Next)
 	case query.Has("error"):
 		reason := strings.TrimSpace(query.Get("error") + " " + query.Get("error_description"))
-		return s.failLogin(v, begun, http.StatusForbidden, errcode.New(errcode.TokenRejected, "The login provider did not log you in").
+		return s.failLogin(req, begun, http.StatusForbidden, errcode.New(errcode.TokenRejected, "The login provider did not log you in").
 			With("Its answer", shorten(reason, 300)).WithFix("Log in again, or ask the provider's administrator for access to this application."))
 	}
-	token, authErr := s.opts.Auth.Exchange(v.r, begun.Login, query.Get("code"))
+	token, authErr := s.opts.Auth.Exchange(req.r, begun.Login, query.Get("code"))
 	if authErr != nil {
-		s.askForLogin(v, authErr, begun.Next)
+		s.askForLogin(req, authErr, begun.Next)
 		return nil
 	}
-	return s.beginSession(v, session{Token: token}, begun.Next)
+	return s.beginSession(req, session{Token: token}, begun.Next)
 }
 
 func notBegunHere() *errcode.Error {
@@ -125,10 +125,10 @@ func loginStatus(err *broker.Error) int {
 }
 
 // failLogin offers the page's form again. A client's login can begin again only in the client.
-func (s *Site) failLogin(v *request, begun attempt, status int, err *errcode.Error) error {
+func (s *Site) failLogin(req *request, begun attempt, status int, err *errcode.Error) error {
 	if begun.Client != nil || s.opts.LoginOnly {
 		return failure(status, "Could not log in", err)
 	}
-	s.askForLogin(v, &auth.Error{Status: status, Err: err}, begun.Next)
+	s.askForLogin(req, &auth.Error{Status: status, Err: err}, begun.Next)
 	return nil
 }

@@ -28,8 +28,8 @@ type page struct {
 	Content any
 
 	// render sets the rest.
-	Admitted, Admin, CanLogOut bool
-	Visitor, Version           string
+	Authenticated, Admin, CanLogOut bool
+	Visitor, Version                string
 }
 
 func (s *Site) parseTemplates() (*template.Template, error) {
@@ -53,28 +53,28 @@ func (s *Site) parseTemplates() (*template.Template, error) {
 	return parsed, nil
 }
 
-func (s *Site) render(v *request, status int, p page) {
-	if p.Admitted = v.caller != nil; p.Admitted {
-		p.Admin, p.CanLogOut, p.Version = v.admin, v.byCookie, buildinfo.Version
+func (s *Site) render(req *request, status int, p page) {
+	if p.Authenticated = req.caller != nil; p.Authenticated {
+		p.Admin, p.CanLogOut, p.Version = req.admin, req.byCookie, buildinfo.Version
 		if s.opts.Auth.Enabled() {
-			p.Visitor = cmp.Or(v.caller.Name, v.caller.Email, v.caller.Alias, v.caller.Subject)
+			p.Visitor = cmp.Or(req.caller.Name, req.caller.Email, req.caller.Alias, req.caller.Subject)
 		}
 	}
 	var written bytes.Buffer
 	if err := s.templates.ExecuteTemplate(&written, p.Template, p); err != nil {
-		v.record.FailHTTP(http.StatusInternalServerError, errcode.New(errcode.Internal, "").Wrap(err))
-		http.Error(v.w, "The page could not be made. Trace: "+v.record.TraceID(), http.StatusInternalServerError)
+		req.record.FailHTTP(http.StatusInternalServerError, errcode.New(errcode.Internal, "").Wrap(err))
+		http.Error(req.w, "The page could not be made. Trace: "+req.record.TraceID(), http.StatusInternalServerError)
 		return
 	}
 	body := revealHidden(written.Bytes())
-	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	v.w.Header().Set("Content-Length", strconv.Itoa(len(body)))
-	v.w.WriteHeader(status)
-	v.send(body)
+	req.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	req.w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	req.w.WriteHeader(status)
+	req.send(body)
 }
 
-func (v *request) send(body []byte) {
-	if _, err := httpx.Paced(v.w).Write(body); err != nil {
-		v.record.Cancelled()
+func (req *request) send(body []byte) {
+	if _, err := httpx.Paced(req.w).Write(body); err != nil {
+		req.record.Cancelled()
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/org/mcp-skills-server/internal/errcode"
 )
 
-// session is a visitor's login. It holds a token, rather than who they are, so that each page gets the answer that /mcp
+// session is a caller's login. It holds a token, rather than who they are, so that each page gets the answer that /mcp
 // would give now.
 type session struct {
 	Token string `json:"token"`
@@ -22,7 +22,7 @@ func newSession(tokens broker.Tokens) session {
 	return session{Token: tokens.Access, Refresh: tokens.Refresh}
 }
 
-// sessionToken returns the token of the visitor's login, renewed if need be, or "" if they have none or have logged out.
+// sessionToken returns the token of the caller's login, renewed if need be, or "" if they have none or have logged out.
 func (s *Site) sessionToken(w http.ResponseWriter, r *http.Request) (string, error) {
 	ctx := r.Context()
 	cookie, ok := readCookie[session](s.cookies, r, sessionCookie)

@@ -31,7 +31,7 @@ type skillPage struct {
 	Findings          findingList
 	// Servers are the MCP servers that the skill says it needs.
 	Servers       []string
-	Origin        origin
+	From          sourceSummary
 	ToolName      string
 	Ask           snippet
 	Copies        []snippet
@@ -49,31 +49,31 @@ type fileLink struct {
 	Current           bool
 }
 
-type origin struct {
+type sourceSummary struct {
 	Kind, Address string
 	// RevisionName says what Revision is: a commit or a digest.
 	RevisionName, Revision string
 }
 
-func (s *Site) showSkill(v *request) error {
-	if address := s.otherAddress(v, strings.TrimSuffix(v.r.PathValue("id"), "/")); address != "" {
-		http.Redirect(v.w, v.r, address, http.StatusSeeOther)
+func (s *Site) showSkill(req *request) error {
+	if address := s.otherAddress(req, strings.TrimSuffix(req.r.PathValue("id"), "/")); address != "" {
+		http.Redirect(req.w, req.r, address, http.StatusSeeOther)
 		return nil
 	}
-	sk, file, err := s.requestedFile(v)
+	sk, file, err := s.requestedFile(req)
 	if err != nil {
 		return err
 	}
 	content := skillPage{
-		Skill: sk, Origin: originOf(sk.Source, sk.SourceRevision, v.admin), ToolName: v.view.ToolName(sk),
-		ArchiveURL: s.links.download(sk.ID, ""), Copies: s.copyCommands(v.agentsView, sk), ShowsMainFile: file.Path == skill.FileName,
+		Skill: sk, From: summarizeSource(sk.Source, sk.SourceRevision, req.admin), ToolName: req.view.ToolName(sk),
+		ArchiveURL: s.links.download(sk.ID, ""), Copies: s.copyCommands(req.agentsView, sk), ShowsMainFile: file.Path == skill.FileName,
 	}
-	if content.Document, err = s.documentOf(v, sk, file); err != nil {
+	if content.Document, err = s.documentOf(req, sk, file); err != nil {
 		return err
 	}
-	content.Blocked, _ = v.agentsView.BlockReason(sk)
-	content.FormerIDs = v.view.FormerIDs(sk)
-	content.Use = s.useOf(v, sk)
+	content.Blocked, _ = req.agentsView.BlockReason(sk)
+	content.FormerIDs = req.view.FormerIDs(sk)
+	content.Use = s.useOf(req, sk)
 	content.Ask = snippet{Label: "Ask a connected agent", Text: "Use the " + content.ToolName + " skill"}
 	content.Tags, content.Held = s.tagLinks(tagsOf(sk)), isHeld(sk)
 	segments := strings.Split(sk.ID, "/")
@@ -85,27 +85,27 @@ func (s *Site) showSkill(v *request) error {
 			content.Servers = append(content.Servers, needed.Server)
 		}
 	}
-	files := s.fileLinks(v.view, sk, file.Path)
+	files := s.fileLinks(req.view, sk, file.Path)
 	unfolded := min(len(files), unfoldedFiles)
 	content.Files, content.MoreFiles, content.FileCount = files[:unfolded], files[unfolded:], len(files)
 	content.InMoreFiles = slices.ContainsFunc(content.MoreFiles, func(f fileLink) bool { return f.Current })
-	content.Findings = listFindings(v.view.Findings(sk), func(f skill.Finding) finding { return s.describeFinding(v.view, sk, f) })
+	content.Findings = listFindings(req.view.Findings(sk), func(f skill.Finding) finding { return s.describeFinding(req.view, sk, f) })
 	if content.ShowsMainFile {
-		content.Similar = s.similarTo(v, sk)
+		content.Similar = s.similarTo(req, sk)
 	}
 
 	title := sk.Title()
 	if !content.ShowsMainFile {
 		title = file.Path + " · " + title
 	}
-	s.render(v, http.StatusOK, page{Template: "skill", Title: title, Section: "skills", Content: content})
+	s.render(req, http.StatusOK, page{Template: "skill", Title: title, Section: "skills", Content: content})
 	return nil
 }
 
 // otherAddress returns where to find what id means if it is no skill's: a folder, or a skill that was renamed.
-func (s *Site) otherAddress(v *request, id string) string {
-	view := v.view
-	if _, skipped := v.skipped(id); skipped || view.ByID(id) != nil {
+func (s *Site) otherAddress(req *request, id string) string {
+	view := req.view
+	if _, skipped := req.skipped(id); skipped || view.ByID(id) != nil {
 		return ""
 	}
 	if id == "" || slices.ContainsFunc(view.Skills(), func(sk *catalog.Skill) bool { return strings.HasPrefix(sk.ID, id+"/") }) {
@@ -117,10 +117,10 @@ func (s *Site) otherAddress(v *request, id string) string {
 	return ""
 }
 
-func (s *Site) similarTo(v *request, sk *catalog.Skill) (similar []notedSkill) {
-	ctx, cancel := context.WithTimeout(v.ctx, probeTimeout)
+func (s *Site) similarTo(req *request, sk *catalog.Skill) (similar []notedSkill) {
+	ctx, cancel := context.WithTimeout(req.ctx, probeTimeout)
 	defer cancel()
-	hits, _ := s.opts.Search.Similar(ctx, v.agentsView, sk) // The page does without them.
+	hits, _ := s.opts.Search.Similar(ctx, req.agentsView, sk) // The page does without them.
 	for _, hit := range hits[:min(len(hits), shownSimilar)] {
 		similar = append(similar, notedSkill{hit.Skill, placeOf(hit.Skill)})
 	}
@@ -128,49 +128,49 @@ func (s *Site) similarTo(v *request, sk *catalog.Skill) (similar []notedSkill) {
 }
 
 // requestedFile finds the skill in the path, and the file in the query or else SKILL.md.
-func (s *Site) requestedFile(v *request) (*catalog.Skill, catalog.File, error) {
-	id, filePath := strings.TrimSuffix(v.r.PathValue("id"), "/"), v.r.URL.Query().Get("file")
+func (s *Site) requestedFile(req *request) (*catalog.Skill, catalog.File, error) {
+	id, filePath := strings.TrimSuffix(req.r.PathValue("id"), "/"), req.r.URL.Query().Get("file")
 	if filePath == "" {
 		filePath = skill.FileName
 	}
-	sk := v.view.ByID(id)
+	sk := req.view.ByID(id)
 	if sk != nil {
-		if file, ok := v.view.File(sk, filePath); ok {
+		if file, ok := req.view.File(sk, filePath); ok {
 			return sk, file, nil
 		}
 	}
-	auditIfHidden(v, id, filePath)
+	auditIfHidden(req, id, filePath)
 	if sk == nil {
-		return nil, catalog.File{}, noSuchSkill(v, id)
+		return nil, catalog.File{}, noSuchSkill(req, id)
 	}
 	return nil, catalog.File{}, failure(http.StatusNotFound, "No such file", errcode.New(errcode.FileNotInSkill, "The skill has no file at this path").
 		WithFix("The skill's page lists its files."))
 }
 
-// auditIfHidden is the one look past the visitor's view, and nothing that it learns reaches the answer.
-func auditIfHidden(v *request, id, filePath string) {
-	all := v.view.Snapshot().View(catalog.Everything)
+// auditIfHidden is the one look past the caller's view, and nothing that it learns reaches the answer.
+func auditIfHidden(req *request, id, filePath string) {
+	all := req.view.Snapshot().View(catalog.Everything)
 	if sk := all.ByID(id); sk != nil {
-		if _, exists := all.File(sk, filePath); exists || !v.view.Contains(sk) {
-			v.record.Denied(id, "hidden by policy")
+		if _, exists := all.File(sk, filePath); exists || !req.view.Contains(sk) {
+			req.record.Denied(id, "hidden by policy")
 		}
 	}
 }
 
 // skipped keeps a clash for administrators, since it names another skill and its source.
-func (v *request) skipped(id string) (catalog.Skipped, bool) {
-	skipped, ok := v.view.Skipped(id)
-	return skipped, ok && (v.admin || skipped.Cause.Rule != lint.RuleClash)
+func (req *request) skipped(id string) (catalog.Skipped, bool) {
+	skipped, ok := req.view.Skipped(id)
+	return skipped, ok && (req.admin || skipped.Cause.Rule != lint.RuleClash)
 }
 
-func noSuchSkill(v *request, id string) error {
-	if sk, err := v.view.Blocked(id); err != nil {
-		v.record.Denied(sk.ID, "blocked")
+func noSuchSkill(req *request, id string) error {
+	if sk, err := req.view.Blocked(id); err != nil {
+		req.record.Denied(sk.ID, "blocked")
 		return err
 	}
-	if skipped, ok := v.skipped(id); ok {
+	if skipped, ok := req.skipped(id); ok {
 		problem := skipped.Problem()
-		if !v.admin { // Its details hold a path on the server.
+		if !req.admin { // Its details hold a path on the server.
 			problem = errcode.New(problem.Code, "%s", problem.Message).With("Skill", id).With("File", skill.FileName).WithFix(problem.Fix)
 		}
 		return failure(http.StatusNotFound, "This skill was skipped", problem)
@@ -195,19 +195,19 @@ func (s *Site) fileLinks(view *catalog.View, sk *catalog.Skill, current string) 
 	return listed
 }
 
-// originOf gives a folder's path to administrators alone.
-func originOf(info source.Info, revision string, admin bool) origin {
+// summarizeSource gives a folder's path to administrators alone.
+func summarizeSource(info source.Info, revision string, admin bool) sourceSummary {
 	switch info.Kind {
 	case source.KindGit:
-		return origin{Kind: "Git repository", Address: strings.TrimPrefix(info.Name, "git+"), RevisionName: "Commit", Revision: revision}
+		return sourceSummary{Kind: "Git repository", Address: strings.TrimPrefix(info.Name, "git+"), RevisionName: "Commit", Revision: revision}
 	case source.KindOCI:
-		return origin{Kind: "OCI artifact", Address: info.Name, RevisionName: "Artifact", Revision: revision}
+		return sourceSummary{Kind: "OCI artifact", Address: info.Name, RevisionName: "Artifact", Revision: revision}
 	case source.KindServer:
-		return origin{Kind: "Skills server", Address: info.Name, RevisionName: "Revision", Revision: revision}
+		return sourceSummary{Kind: "Skills server", Address: info.Name, RevisionName: "Revision", Revision: revision}
 	case source.KindEmbedded:
-		return origin{Kind: "Built-in examples"}
+		return sourceSummary{Kind: "Built-in examples"}
 	}
-	folder := origin{Kind: "Folder on the server"}
+	folder := sourceSummary{Kind: "Folder on the server"}
 	if admin {
 		folder.Address = info.Name
 	}

@@ -38,7 +38,7 @@ type statusPage struct {
 
 type sourceRow struct {
 	reload.SourceStatus
-	Origin       origin
+	From         sourceSummary
 	Problem, Fix string
 }
 
@@ -61,11 +61,11 @@ func replicaName() string {
 	return name
 }
 
-func (s *Site) showStatus(v *request) error {
+func (s *Site) showStatus(req *request) error {
 	status := s.opts.Catalog.Status()
-	content := statusPage{Replica: s.replica, Revision: status.Revision, Started: s.started, Served: len(v.view.Skills())}
+	content := statusPage{Replica: s.replica, Revision: status.Revision, Started: s.started, Served: len(req.view.Skills())}
 	for _, src := range status.Sources {
-		row := sourceRow{SourceStatus: src, Origin: originOf(src.Info, src.Revision, true)}
+		row := sourceRow{SourceStatus: src, From: summarizeSource(src.Info, src.Revision, true)}
 		if src.Err != nil {
 			content.Failing++
 			row.Problem = src.Err.Error()
@@ -79,11 +79,11 @@ func (s *Site) showStatus(v *request) error {
 		content.Sources = append(content.Sources, row)
 	}
 	refused := append(s.opts.Policy.FileProblems(), s.opts.Auth.FileProblems()...)
-	content.Dependencies, content.ChannelProblems = s.dependencies(v.ctx, refused, status.Revision), s.channelProblems()
+	content.Dependencies, content.ChannelProblems = s.dependencies(req.ctx, refused, status.Revision), s.channelProblems()
 	for _, failed := range refused {
 		content.Files = append(content.Files, fileRow{failed, problemOf(failed.Err)})
 	}
-	content.troubles = catalog.Derive(v.view, troublesKey{}, func() troubles { return s.troublesOf(v.view) })
+	content.troubles = catalog.Derive(req.view, troublesKey{}, func() troubles { return s.troublesOf(req.view) })
 	for _, result := range s.opts.Telemetry.SLOStatus() {
 		content.Objectives = append(content.Objectives, describeObjective(result))
 		if result.Valid > 0 {
@@ -93,7 +93,7 @@ func (s *Site) showStatus(v *request) error {
 			content.Missed++
 		}
 	}
-	s.render(v, http.StatusOK, page{Template: "status", Title: "Status", Section: "status", Content: content})
+	s.render(req, http.StatusOK, page{Template: "status", Title: "Status", Section: "status", Content: content})
 	return nil
 }
 
@@ -127,14 +127,14 @@ func (s *Site) troublesOf(view *catalog.View) (found troubles) {
 			ofSkipped[f] = true
 		}
 	}
-	var held, faults []skill.Finding
+	var held, errs []skill.Finding
 	for _, f := range snapshot.Findings() {
 		switch {
 		case ofSkipped[f]:
 		case f.Rule == lint.RuleLastGoodVersion:
 			held = append(held, f)
 		case f.Severity == skill.SeverityError:
-			faults = append(faults, f)
+			errs = append(errs, f)
 		case f.Severity == skill.SeverityWarning:
 			found.Warnings++
 		}
@@ -146,7 +146,7 @@ func (s *Site) troublesOf(view *catalog.View) (found troubles) {
 		}
 		return described
 	}
-	found.Skipped, found.Held, found.Errors = listFindings(causes, describe), listFindings(held, describe), listFindings(faults, describe)
+	found.Skipped, found.Held, found.Errors = listFindings(causes, describe), listFindings(held, describe), listFindings(errs, describe)
 	return found
 }
 

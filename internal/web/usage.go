@@ -12,7 +12,7 @@ import (
 
 const (
 	pathUsage = "/usage"
-	// usualDays is the period wherever a visitor cannot choose one.
+	// usualDays is the period wherever a caller cannot choose one.
 	usualDays   = 7
 	shownUsed   = 25
 	shownUnused = 200
@@ -73,22 +73,22 @@ func mostUsed(view *catalog.View, summary usage.Summary) (used []usedSkill) {
 	return used
 }
 
-func (s *Site) showUsage(v *request) error {
+func (s *Site) showUsage(req *request) error {
 	days := usualDays
-	if v.r.URL.Query().Get("days") == "30" {
+	if req.r.URL.Query().Get("days") == "30" {
 		days = 30
 	}
-	summary := s.history.Summary(v.ctx, days)
-	used := mostUsed(v.view, summary)
+	summary := s.history.Summary(req.ctx, days)
+	used := mostUsed(req.view, summary)
 	content := usagePage{
-		Summary: summary, Periods: []int{usualDays, 30}, Served: len(v.view.Skills()),
+		Summary: summary, Periods: []int{usualDays, 30}, Served: len(req.view.Skills()),
 		Used: used[:min(len(used), shownUsed)], MoreUsed: max(0, len(used)-shownUsed),
 		LoadsChart: newChart("Loads", summary, summary.DailyLoads[""]), MissesChart: newChart("Misses", summary, summary.DailyMisses),
 	}
 	for _, loads := range summary.Loads {
 		content.Total += loads
 	}
-	for _, sk := range v.view.Skills() {
+	for _, sk := range req.view.Skills() {
 		if summary.Loads[sk.ID] > 0 {
 			continue
 		}
@@ -96,7 +96,7 @@ func (s *Site) showUsage(v *request) error {
 			content.Unused = append(content.Unused, sk)
 		}
 	}
-	s.render(v, http.StatusOK, page{Template: "usage", Title: "Usage", Section: "usage", Content: content})
+	s.render(req, http.StatusOK, page{Template: "usage", Title: "Usage", Section: "usage", Content: content})
 	return nil
 }
 
@@ -106,8 +106,8 @@ type skillUse struct {
 	Chart       *chart
 }
 
-func (s *Site) useOf(v *request, sk *catalog.Skill) skillUse {
-	summary := s.history.Summary(v.ctx, usualDays)
+func (s *Site) useOf(req *request, sk *catalog.Skill) skillUse {
+	summary := s.history.Summary(req.ctx, usualDays)
 	use := skillUse{Loads: summary.Loads[sk.ID], Days: summary.Days}
 	if use.Loads > 0 {
 		use.Chart = newChart("Loads", summary, summary.DailyLoads[sk.ID])

@@ -82,7 +82,7 @@ type Site struct {
 	history    *usage.History
 	changes    changeTimes
 
-	// These keep visitors from taking the processor and the memory that agents need.
+	// These keep callers from taking the processor and the memory that agents need.
 	renders, fileBytes *semaphore.Weighted
 }
 

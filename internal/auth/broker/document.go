@@ -56,12 +56,12 @@ type cachedDocument struct {
 var errNotPublic = errors.New("its host is not on the public internet")
 
 func newDocumentFetcher(lookup lookupFunc, dial dialFunc) *documentFetcher {
-	guard := ssrf.New()
+	filter := ssrf.New()
 	dialPublic := func(ctx context.Context, _, address string) (conn net.Conn, err error) {
 		host, _, _ := net.SplitHostPort(address)
 		ips, err := lookup(ctx, "ip", host)
 		for i, ip := range ips {
-			if ips[i] = ip.Unmap(); guard.SafeAddr(ips[i]) != nil {
+			if ips[i] = ip.Unmap(); filter.SafeAddr(ips[i]) != nil {
 				return nil, errNotPublic
 			}
 		}

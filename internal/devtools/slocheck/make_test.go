@@ -46,7 +46,7 @@ func withBuckets(t *testing.T, server *harness.Server, fast bool) string {
 func TestMakeSLO(t *testing.T) {
 	server := harness.StartHTTP(t, "--demo", "--tools", "both")
 	for status, fast := range map[string]bool{"Every objective is met.": true, "Not met: ": false} {
-		// Not harness.Command, whose patience a cold build can outlast.
+		// Not harness.Command, whose timeout a cold build can outlast.
 		output, err := exec.CommandContext(t.Context(), harness.Tool(t, "make"), "-C", harness.Root(t), "slo",
 			"URL="+server.URL, "METRICS_URL="+withBuckets(t, server, fast), "DURATION=1s").CombinedOutput()
 		harness.Contains(t, oneLine(string(output)), "OBJECTIVE TARGET EVENTS", "100.00% - met", "search_deep 95% within 1s", status)

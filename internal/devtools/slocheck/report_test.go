@@ -59,8 +59,8 @@ func (r recorder) scrape(t *testing.T) []*dto.MetricFamily {
 
 func TestVerdictOnRecordedHistograms(t *testing.T) {
 	const ms = time.Millisecond
-	fault := func(r *telemetry.Record) { r.Fail(-32603, nil) }
-	mistake := func(r *telemetry.Record) { r.Fail(-32602, nil) }
+	serverError := func(r *telemetry.Record) { r.Fail(-32603, nil) }
+	callerError := func(r *telemetry.Record) { r.Fail(-32602, nil) }
 	searches := []string{"search_fast", "search_balanced", "search_deep"}
 	for name, test := range map[string]struct {
 		earlier, during func(recorder)
@@ -82,20 +82,20 @@ func TestVerdictOnRecordedHistograms(t *testing.T) {
 			exit: exitMissed, want: "Not met: session.",
 		},
 		"one fault in a thousand": {
-			during: func(r recorder) { r.requests(999-7*19, slo.None, 0); r.requests(1, slo.Call, 0, fault) },
+			during: func(r recorder) { r.requests(999-7*19, slo.None, 0); r.requests(1, slo.Call, 0, serverError) },
 			want:   "availability 99.9% succeed 1000 99.90% - met",
 		},
-		"slow faults spend one budget": {during: func(r recorder) { r.requests(9, slo.Call, time.Minute, fault) }, exit: exitMissed, want: "Not met: availability."},
+		"slow faults spend one budget": {during: func(r recorder) { r.requests(9, slo.Call, time.Minute, serverError) }, exit: exitMissed, want: "Not met: availability."},
 		"mistakes, cancellations and streams": {
 			during: func(r recorder) {
-				r.requests(50, slo.Call, time.Minute, mistake)
+				r.requests(50, slo.Call, time.Minute, callerError)
 				r.requests(50, slo.Call, time.Minute, (*telemetry.Record).Cancelled)
 				r.requests(50, slo.None, time.Minute)
 			},
 			want: "Every objective is met.",
 		},
 		"trouble before the run": {
-			earlier: func(r recorder) { r.requests(50, slo.Call, time.Minute); r.requests(50, slo.Call, 0, fault) }, want: "Every objective is met.",
+			earlier: func(r recorder) { r.requests(50, slo.Call, time.Minute); r.requests(50, slo.Call, 0, serverError) }, want: "Every objective is met.",
 		},
 		"a good past hides nothing": {
 			earlier: func(r recorder) { r.requests(500, slo.Call, 0) }, during: func(r recorder) { r.requests(2, slo.Call, time.Second) },

@@ -129,7 +129,7 @@ func TestACrashLosesAboutASecondOfAuditEvents(t *testing.T) {
 	s.Server = &harness.Server{Client: &http.Client{}, Base: "http://" + address, URL: "http://" + address + "/mcp"}
 
 	var sent, answered []time.Time
-	for deadline := time.Now().Add(harness.Patience); ; {
+	for deadline := time.Now().Add(harness.Timeout); ; {
 		began := time.Now()
 		if body := s.load(t, dev, "style").Body; strings.Contains(body, "ERR_MCP_316") {
 			break

@@ -82,8 +82,8 @@ func methodRows(taskID string) map[string]method {
 	}
 }
 
-// visit is one HTTP request.
-type visit struct {
+// httpRequest is one HTTP request.
+type httpRequest struct {
 	method, path string
 	// stranger and outsider are the statuses without a good token and with the outsider's.
 	stranger, outsider int
@@ -91,14 +91,18 @@ type visit struct {
 	neutral bool
 }
 
-func routeRows() map[string][]visit {
+func routeRows() map[string][]httpRequest {
 	const downloads = "/.well-known/agent-skills/"
 	// guarded needs a login, and shows an administrator more.
-	guarded := func(path string, outsider int) visit { return visit{http.MethodGet, path, 401, outsider, false} }
+	guarded := func(path string, outsider int) httpRequest {
+		return httpRequest{http.MethodGet, path, 401, outsider, false}
+	}
 	// plain needs a login, and answers all who have one alike.
-	plain := func(method, path string, status int) visit { return visit{method, path, 401, status, true} }
-	public := func(path string, status int) []visit { return []visit{{http.MethodGet, path, status, status, true}} }
-	return map[string][]visit{
+	plain := func(method, path string, status int) httpRequest { return httpRequest{method, path, 401, status, true} }
+	public := func(path string, status int) []httpRequest {
+		return []httpRequest{{http.MethodGet, path, status, status, true}}
+	}
+	return map[string][]httpRequest{
 		// What these two serve to a well-formed request is in the rows of the methods.
 		"/mcp": {plain(http.MethodGet, "/mcp", 405), plain(http.MethodDelete, "/mcp", 405), plain(http.MethodPost, "/mcp/", 415)},
 		"/sse": {plain(http.MethodPost, "/sse?sessionId=unknown", 415), plain(http.MethodDelete, "/sse", 405)},
@@ -140,13 +144,13 @@ func routeRows() map[string][]visit {
 }
 
 // brokerRows are the routes that exist only with a login provider.
-func brokerRows() map[string][]visit {
-	rows := map[string][]visit{}
+func brokerRows() map[string][]httpRequest {
+	rows := map[string][]httpRequest{}
 	for path, status := range map[string]int{
 		"/.well-known/oauth-authorization-server": 200, "/.well-known/oauth-authorization-server/": 200, "/.well-known/openid-configuration": 200,
 		"/oauth/keys": 200, "/device": 303, "/oauth/authorize": 303, "/oauth/register": 405, "/oauth/token": 405, "/oauth/revoke": 405, "/oauth/device": 405,
 	} {
-		rows[path] = []visit{{http.MethodGet, path, status, status, true}}
+		rows[path] = []httpRequest{{http.MethodGet, path, status, status, true}}
 	}
 	return rows
 }
@@ -235,7 +239,7 @@ func (pair *twins) tryMethod(t *testing.T, version, name string, params object, 
 	}
 }
 
-func (pair *twins) tryRoute(t *testing.T, v visit) {
+func (pair *twins) tryRoute(t *testing.T, v httpRequest) {
 	t.Helper()
 	privileged := pair.hiding.Do(t, v.method, v.path, "", pair.hiding.as(pair.admin)...)
 	statuses := map[string]int{pair.outsider: v.outsider}

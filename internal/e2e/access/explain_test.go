@@ -30,7 +30,7 @@ func TestExplainNamesTheCheckWhatWasFoundAndTheFix(t *testing.T) {
 		more["scope"] = "skills:read"
 		return more
 	}
-	for _, refusal := range []struct {
+	for _, test := range []struct {
 		token string
 		parts []string
 	}{
@@ -41,7 +41,7 @@ func TestExplainNamesTheCheckWhatWasFoundAndTheFix(t *testing.T) {
 		{stranger.JWT(scoped(claims{"aud": resource, "iss": provider.URL})), []string{"✓ issuer", "✗ signature", "does not publish"}},
 		{stranger.Opaque(nil), []string{"✗ introspection", "revoked or unknown", "Fix: Log in again"}},
 	} {
-		harness.InOrder(t, explain(t, provider.Env(), refusal.token, exitRefused, "--oauth-required-scope", "skills:read"), refusal.parts...)
+		harness.InOrder(t, explain(t, provider.Env(), test.token, exitRefused, "--oauth-required-scope", "skills:read"), test.parts...)
 	}
 
 	provider.SetDown(true)

@@ -241,7 +241,7 @@ func read(t *testing.T, path string) string {
 func withShortLife(t *testing.T, use func(lifetime time.Duration) (inTime bool)) {
 	t.Helper()
 	for lifetime := 2 * time.Second; !use(lifetime); lifetime *= 2 {
-		if lifetime > harness.Patience/4 {
+		if lifetime > harness.Timeout/4 {
 			t.Fatal("a token was never accepted before it expired")
 		}
 	}

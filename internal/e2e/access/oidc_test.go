@@ -32,7 +32,7 @@ func startProvider(t *testing.T) realProvider {
 	process := command.Start(t)
 	return realProvider{&harness.Server{
 		Process: process, Base: strings.TrimPrefix(process.WaitForOutput(t, "issuer http"), "issuer "),
-		Client: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: harness.Patience},
+		Client: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: harness.Timeout},
 	}}
 }
 

@@ -41,7 +41,7 @@ func TestCertificateIsRenewedWithoutARestart(t *testing.T) {
 	s := serveTeams(t, "--tls-cert-file", certificateFile, "--tls-key-file", keyFile)
 	trust := &tls.Config{RootCAs: x509.NewCertPool(), MinVersion: tls.VersionTLS12}
 	trust.RootCAs.AppendCertsFromPEM([]byte(oldCertificate + newCertificate))
-	s.Client = &http.Client{Transport: &http.Transport{TLSClientConfig: trust.Clone(), ForceAttemptHTTP2: true}, Timeout: harness.Patience}
+	s.Client = &http.Client{Transport: &http.Transport{TLSClientConfig: trust.Clone(), ForceAttemptHTTP2: true}, Timeout: harness.Timeout}
 	t.Cleanup(s.Client.CloseIdleConnections)
 	presented := func() string {
 		connection, err := (&tls.Dialer{Config: trust}).DialContext(t.Context(), "tcp", strings.TrimPrefix(s.Base, "https://"))

@@ -82,7 +82,7 @@ func TestMistakesInSendingATokenAreNamed(t *testing.T) {
 	s := serveTeams(t)
 	token := s.token(t, "dev")
 	s.secrets = append(s.secrets, token)
-	for _, mistake := range []struct {
+	for _, test := range []struct {
 		query, authorization string
 		status               int
 		explanation          string
@@ -94,10 +94,10 @@ func TestMistakesInSendingATokenAreNamed(t *testing.T) {
 		{"", "Bearer Bearer " + token, http.StatusBadRequest, "holds a space"},
 		{"", "Bearer " + token + strings.Repeat("x", 33<<10), http.StatusUnauthorized, "longer than"},
 	} {
-		response := s.Do(t, http.MethodPost, "/mcp"+mistake.query, harness.Request(t, 1, "ping", nil),
-			"Content-Type", "application/json", "Authorization", mistake.authorization)
-		harness.Equal(t, mistake.explanation, response.Status, mistake.status)
-		harness.Contains(t, response.Body, mistake.explanation)
+		response := s.Do(t, http.MethodPost, "/mcp"+test.query, harness.Request(t, 1, "ping", nil),
+			"Content-Type", "application/json", "Authorization", test.authorization)
+		harness.Equal(t, test.explanation, response.Status, test.status)
+		harness.Contains(t, response.Body, test.explanation)
 		harness.Contains(t, response.Header.Get("WWW-Authenticate"), "Bearer ")
 		harness.Lacks(t, response.Body, token)
 	}
@@ -153,7 +153,7 @@ func TestRevocationHoldsDespiteAMistakeElsewhere(t *testing.T) {
 	entry := func(name, more string) string {
 		return fmt.Sprintf("  - {subject: %s, sha256: %s%s}\n", name, hashOf("token-of-"+name), more)
 	}
-	for name, c := range map[string]struct{ mistake, demotedSees string }{
+	for name, c := range map[string]struct{ test, demotedSees string }{
 		"an unknown key": {entry("other", ", grups: [a]"), sharedOnly},
 		"not YAML":       {"  - {subject: [\n", allSkills},
 	} {
@@ -163,7 +163,7 @@ func TestRevocationHoldsDespiteAMistakeElsewhere(t *testing.T) {
 			const top = "version: 1\ntokens:\n"
 			replace(t, s.tokens, top+entry("stayer", "")+entry("demoted", ", admin: true")+entry("leaver", "")+entry("commented", ""))
 			s.start(t, nil, "--tokens-file", s.tokens, "--policy-file", s.policy)
-			replace(t, s.tokens, top+entry("stayer", "")+entry("demoted", "")+"#"+entry("commented", "")+entry("new", "")+c.mistake)
+			replace(t, s.tokens, top+entry("stayer", "")+entry("demoted", "")+"#"+entry("commented", "")+entry("new", "")+c.test)
 			harness.Eventually(t, "the revocation", func() bool {
 				harness.Equal(t, "the other's status", s.status(t, "token-of-stayer"), http.StatusOK)
 				return s.status(t, "token-of-leaver") == http.StatusUnauthorized

@@ -200,7 +200,7 @@ func testRealAgent(t *testing.T, agent realAgent) {
 	s.waitForIndex(t, "sixty days", "travel policy")
 	// The update runs beside this session, which lasts as a real one would.
 	u.ask(func(string) call {
-		for end := time.Now().Add(harness.Patience / 2); time.Now().Before(end); time.Sleep(10 * time.Millisecond) {
+		for end := time.Now().Add(harness.Timeout / 2); time.Now().Before(end); time.Sleep(10 * time.Millisecond) {
 			if strings.Contains(u.read(".agents/skills/refund/SKILL.md"), "sixty") && u.read(".agents/skills/travel/SKILL.md") == "" {
 				break
 			}

@@ -47,7 +47,7 @@ func onLoopback(t *testing.T) string {
 
 func (n namespace) newNode(t *testing.T) *node {
 	t.Helper()
-	created := &node{namespace: n, web: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: harness.Patience}}
+	created := &node{namespace: n, web: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: harness.Timeout}}
 	created.reread(t)
 	return created
 }

@@ -50,10 +50,10 @@ func agree(t *testing.T, path string, items []harness.Object, flags []string, se
 	for _, key := range slices.Backward(strings.Split(path, ".")) {
 		nested = `{"` + key + `": ` + nested + "}"
 	}
-	refusal := template(t, append(flags, values(t, nested))...).Run(t).Stderr
-	harness.Contains(t, refusal, "These values cannot work")
+	stderr := template(t, append(flags, values(t, nested))...).Run(t).Stderr
+	harness.Contains(t, stderr, "These values cannot work")
 	for i, item := range items {
-		if chart, server := !strings.Contains(refusal, fmt.Sprintf("%s[%d]", path, i)), serverAccepts(asJSON(t, item)); chart != server {
+		if chart, server := !strings.Contains(stderr, fmt.Sprintf("%s[%d]", path, i)), serverAccepts(asJSON(t, item)); chart != server {
 			t.Errorf("%.200s: the chart accepts it: %t, the server: %t", asJSON(t, item), chart, server)
 		}
 	}

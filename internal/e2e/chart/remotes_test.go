@@ -57,7 +57,7 @@ func (i identity) client(t *testing.T) *http.Client {
 	t.Helper()
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM([]byte(i.certificate))
-	return &http.Client{Timeout: harness.Patience, Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{RootCAs: roots}}}
+	return &http.Client{Timeout: harness.Timeout, Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{RootCAs: roots}}}
 }
 
 // repository is the folder of a git repository.
@@ -162,11 +162,11 @@ func uploadPack(conn net.Conn, config *ssh.ServerConfig, command *exec.Cmd) {
 		return
 	}
 	go ssh.DiscardRequests(global)
-	offer, ok := <-channels
+	newChannel, ok := <-channels
 	if !ok {
 		return
 	}
-	channel, requests, err := offer.Accept()
+	channel, requests, err := newChannel.Accept()
 	if err != nil {
 		return
 	}

@@ -37,10 +37,10 @@ func devSwarms(t *testing.T) string {
 	}.Write(t)
 }
 
-func checkListAndUnknownTool(t *testing.T, exchange func(request string) harness.Message) {
+func checkListAndUnknownTool(t *testing.T, roundTrip func(request string) harness.Message) {
 	t.Helper()
 	var list map[string][]map[string]string
-	exchange(listTools).Decode(t, &list)
+	roundTrip(listTools).Decode(t, &list)
 	want := map[string][]map[string]string{"tools": {
 		{"name": "code-development", "description": "Feature-driven development workflow"},
 		{"name": "draft-commit-message", "description": "Draft conventional commit messages"},
@@ -50,7 +50,7 @@ func checkListAndUnknownTool(t *testing.T, exchange func(request string) harness
 		t.Errorf("list_tools (-want +got):\n%s", diff)
 	}
 
-	reply := exchange(callUnknown)
+	reply := roundTrip(callUnknown)
 	if reply.Error == nil {
 		t.Fatalf("an unknown tool gave %s", reply.Raw)
 	}
@@ -67,10 +67,10 @@ func checkListAndUnknownTool(t *testing.T, exchange func(request string) harness
 	}
 }
 
-func loadInitIdeas(t *testing.T, exchange func(request string) harness.Message) string {
+func loadInitIdeas(t *testing.T, roundTrip func(request string) harness.Message) string {
 	t.Helper()
 	var result map[string]string
-	exchange(callTool).Decode(t, &result)
+	roundTrip(callTool).Decode(t, &result)
 	if len(result) != 1 || !strings.HasPrefix(result["content"], initIdeasHead) {
 		t.Errorf("call_tool gave %q", result)
 	}
@@ -82,22 +82,22 @@ func loadInitIdeas(t *testing.T, exchange func(request string) harness.Message) 
 func TestTranscriptsOverStdio(t *testing.T) {
 	project := devSwarms(t)
 	server := harness.Command{Dir: project}.Stdio(t)
-	exchange := func(request string) harness.Message {
+	roundTrip := func(request string) harness.Message {
 		server.Send(t, request)
 		return server.Receive(t)
 	}
-	checkListAndUnknownTool(t, exchange)
+	checkListAndUnknownTool(t, roundTrip)
 	folder := filepath.Join(project, "dev-swarms", "skills", "dev-swarms-init-ideas")
-	harness.Contains(t, loadInitIdeas(t, exchange),
+	harness.Contains(t, loadInitIdeas(t, roundTrip),
 		"`"+filepath.Join(project, "00-init-ideas", "README.md")+"`", "("+filepath.Join(folder, "references", "outline.md")+")")
 }
 
 func TestTranscriptsOverHTTP(t *testing.T) {
 	project := devSwarms(t)
 	server := harness.Command{Dir: project}.HTTP(t)
-	exchange := func(request string) harness.Message { return server.Post(t, request).Reply(t) }
-	checkListAndUnknownTool(t, exchange)
-	content := loadInitIdeas(t, exchange)
+	roundTrip := func(request string) harness.Message { return server.Post(t, request).Reply(t) }
+	checkListAndUnknownTool(t, roundTrip)
+	content := loadInitIdeas(t, roundTrip)
 	harness.Contains(t, content, "`00-init-ideas/README.md`", "(skill://dev-swarms-init-ideas/init-ideas/references/outline.md)")
 	harness.Lacks(t, content, project)
 }

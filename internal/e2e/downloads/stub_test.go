@@ -100,17 +100,17 @@ func TestPullExplainsAnAnswerThatIsNoIndex(t *testing.T) {
 func TestTheTokenStaysWithItsOrigin(t *testing.T) {
 	t.Parallel()
 	// The two differ only in their port, which net/http alone would take for the same party.
-	elsewhere := startStub(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	otherHost := startStub(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		harness.Equal(t, "Authorization at another origin", r.Header.Get("Authorization"), "")
 		text("Text.")(w, r)
 	}))
 	home := startStub(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		harness.Equal(t, "Authorization at home", r.Header.Get("Authorization"), "Bearer s3cret")
 		if r.URL.Path != indexPath {
-			http.Redirect(w, r, elsewhere.URL, http.StatusFound)
+			http.Redirect(w, r, otherHost.URL, http.StatusFound)
 			return
 		}
-		text(indexOf(entryOf("linked", "skill-md", elsewhere.URL, "Text."), entryOf("redirected", "skill-md", "moved", "Text.")))(w, r)
+		text(indexOf(entryOf("linked", "skill-md", otherHost.URL, "Text."), entryOf("redirected", "skill-md", "moved", "Text.")))(w, r)
 	}))
 	command := pull(home.URL, t.TempDir())
 	command.Env = []string{"MCP_TOKEN=s3cret"}

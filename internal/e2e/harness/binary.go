@@ -1,5 +1,5 @@
 // Package harness runs the real binary for tests, and talks to it as clients and operators do.
-// Every process that it starts is stopped when the test ends, and every wait fails the test after Patience.
+// Every process that it starts is stopped when the test ends, and every wait fails the test after Timeout.
 package harness
 
 import (

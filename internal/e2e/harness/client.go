@@ -53,7 +53,7 @@ func (c Client) Connect(t testing.TB, transport mcp.Transport) *mcp.ClientSessio
 	// The SSE transport ties its stream to this context, so it must outlive the call.
 	ctx, cancel := context.WithCancel(context.Background())
 	t.Cleanup(cancel)
-	defer time.AfterFunc(Patience, cancel).Stop()
+	defer time.AfterFunc(Timeout, cancel).Stop()
 	session, err := mcpclient.Connect(ctx, "e2e", c.Version, transport, c.Options)
 	Must(t, err)
 	t.Cleanup(func() { session.Close() })
@@ -99,7 +99,7 @@ func (f *stdoutReader) Close() error {
 // CallTool calls a tool. A protocol error ends the test; a tool's own failure is in the result.
 func CallTool(t testing.TB, session *mcp.ClientSession, name string, arguments Object) *mcp.CallToolResult {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), Timeout)
 	defer cancel()
 	params := &mcp.CallToolParams{Name: name}
 	if arguments != nil {
@@ -124,7 +124,7 @@ func Text(result *mcp.CallToolResult) string {
 // ToolNames lists the session's tools, through every page.
 func ToolNames(t testing.TB, session *mcp.ClientSession) []string {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), Timeout)
 	defer cancel()
 	var names []string
 	for tool, err := range session.Tools(ctx, nil) {

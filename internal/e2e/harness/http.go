@@ -30,7 +30,7 @@ func StartHTTP(t testing.TB, args ...string) *Server {
 func (c Command) HTTP(t testing.TB) *Server {
 	t.Helper()
 	c.Args = slices.Concat([]string{"--transport", "http", "--listen", "127.0.0.1:0"}, c.Args)
-	server := &Server{Process: c.Start(t), Client: &http.Client{Transport: &http.Transport{}, Timeout: Patience}}
+	server := &Server{Process: c.Start(t), Client: &http.Client{Transport: &http.Transport{}, Timeout: Timeout}}
 	t.Cleanup(server.Client.CloseIdleConnections)
 	server.Ready = server.WaitReady(t)
 	server.URL = server.Ready["url"]
@@ -84,7 +84,7 @@ func (s *Server) Call(t testing.TB, method string, params any, headers ...string
 // Get fetches any URL, such as one on the admin port.
 func Get(t testing.TB, url string, headers ...string) Response {
 	t.Helper()
-	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: Patience}
+	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: Timeout}
 	return send(t, client, http.MethodGet, url, "", headers)
 }
 

@@ -127,7 +127,7 @@ func (p *Process) Kill() { p.child.Kill() }
 // Wait returns the exit code, or -1 if a signal killed the process.
 func (p *Process) Wait(t testing.TB) int {
 	t.Helper()
-	exit, err := p.child.Wait(Patience)
+	exit, err := p.child.Wait(Timeout)
 	Must(t, err)
 	return exit
 }

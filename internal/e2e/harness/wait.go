@@ -10,15 +10,15 @@ import (
 	"github.com/org/mcp-skills-server/internal/devtools/launch"
 )
 
-// Patience is how long any wait lasts. It is generous, because only a failing test uses it up.
-const Patience = 45 * time.Second
+// Timeout is how long any wait lasts. It is generous, because only a failing test uses it up.
+const Timeout = 45 * time.Second
 
 const pollInterval = 10 * time.Millisecond
 
 // Eventually polls until done is true. what completes "timed out waiting for ...".
 func Eventually(t testing.TB, what string, done func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(Patience); !done(); time.Sleep(pollInterval) {
+	for deadline := time.Now().Add(Timeout); !done(); time.Sleep(pollInterval) {
 		if time.Now().After(deadline) {
 			t.Fatalf("timed out waiting for %s", what)
 		}

@@ -24,7 +24,7 @@ import (
 )
 
 // runMake uses the test's own toolchain and flags, whose packages are compiled already. Linking and compressing can
-// outlast the harness's patience on a busy machine, so only the test's own timeout applies.
+// outlast the harness's timeout on a busy machine, so only the test's own timeout applies.
 func runMake(t *testing.T, args ...string) error {
 	t.Helper()
 	harness.StaticBinary(t)

@@ -163,7 +163,7 @@ func newBrowser(t *testing.T) *browser {
 	jar, err := cookiejar.New(nil)
 	harness.Must(t, err)
 	b := &browser{t: t, stopAt: "/callback?"}
-	b.Client = &http.Client{Jar: jar, Timeout: harness.Patience, Transport: &http.Transport{DisableKeepAlives: true}, CheckRedirect: func(next *http.Request, _ []*http.Request) error {
+	b.Client = &http.Client{Jar: jar, Timeout: harness.Timeout, Transport: &http.Transport{DisableKeepAlives: true}, CheckRedirect: func(next *http.Request, _ []*http.Request) error {
 		isClient := next.URL.Scheme != "http" || next.URL.Hostname() != "127.0.0.1" || next.URL.Path == "/callback"
 		if isClient || strings.HasPrefix(next.URL.Path+"?", b.stopAt) {
 			return http.ErrUseLastResponse

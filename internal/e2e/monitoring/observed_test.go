@@ -54,7 +54,7 @@ func TestRefusedRequestsGetASpanASampleAndALine(t *testing.T) {
 	scrape := func() harness.Metrics { return harness.Get(t, "http://"+admin+"/metrics").Metrics(t) }
 	ping := harness.Request(t, 1, "ping", nil)
 
-	refusals := []struct {
+	rejections := []struct {
 		name, body string
 		headers    []string
 		errorType  string
@@ -71,11 +71,11 @@ func TestRefusedRequestsGetASpanASampleAndALine(t *testing.T) {
 		{"an unknown tool", harness.Request(t, 1, "tools/call", harness.Object{"name": "missing"}), nil, "-32602"},
 	}
 	byType := map[string]float64{}
-	for i, refusal := range refusals {
-		server.Post(t, refusal.body, slices.Concat(harness.Bearer(token), []string{"Traceparent", traceParent(i+1, 1)}, refusal.headers)...)
+	for i, rejection := range rejections {
+		server.Post(t, rejection.body, slices.Concat(harness.Bearer(token), []string{"Traceparent", traceParent(i+1, 1)}, rejection.headers)...)
 		span := serverSpan(t, collector, traceID(i+1))
-		if !span.Failed || span.Attributes["error.type"] != refusal.errorType {
-			t.Errorf("%s: want a failed span with error.type %s, got %v", refusal.name, refusal.errorType, span.Attributes)
+		if !span.Failed || span.Attributes["error.type"] != rejection.errorType {
+			t.Errorf("%s: want a failed span with error.type %s, got %v", rejection.name, rejection.errorType, span.Attributes)
 		}
 		harness.Contains(t, server.WaitForField(t, "trace_id", traceID(i+1)), "[WARNING]", "error_type="+span.Attributes["error.type"])
 		byType[span.Attributes["error.type"]]++
@@ -84,8 +84,8 @@ func TestRefusedRequestsGetASpanASampleAndALine(t *testing.T) {
 		waitForSum(t, scrape, want, samples, "error_type", errorType)
 	}
 	metrics := scrape()
-	if all, callers := metrics.Sum(slo.RequestsMetric), metrics.Sum(slo.RequestsMetric, "outcome", "caller_error"); all != callers || int(all) != len(refusals) {
-		t.Errorf("%d refusals were counted as %v requests, of which %v spend no budget", len(refusals), all, callers)
+	if all, callers := metrics.Sum(slo.RequestsMetric), metrics.Sum(slo.RequestsMetric, "outcome", "caller_error"); all != callers || int(all) != len(rejections) {
+		t.Errorf("%d refusals were counted as %v requests, of which %v spend no budget", len(rejections), all, callers)
 	}
 }
 

@@ -69,7 +69,7 @@ func TestUnreadStderrStallsNoRequest(t *testing.T) {
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
 	}()
-	server := &harness.Server{Base: "http://" + address, URL: "http://" + address + "/mcp", Client: &http.Client{Timeout: harness.Patience}}
+	server := &harness.Server{Base: "http://" + address, URL: "http://" + address + "/mcp", Client: &http.Client{Timeout: harness.Timeout}}
 	harness.Eventually(t, "the server to be ready", func() bool {
 		response, err := server.Client.Get(server.Base + "/readyz")
 		return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK

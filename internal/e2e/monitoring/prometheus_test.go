@@ -65,7 +65,7 @@ func runPrometheus(t *testing.T, config, data string) prometheus {
 // await polls, gently enough for Prometheus, until nothing is missing.
 func await(t *testing.T, missing func() []string) {
 	t.Helper()
-	for deadline := time.Now().Add(2 * harness.Patience); ; time.Sleep(250 * time.Millisecond) {
+	for deadline := time.Now().Add(2 * harness.Timeout); ; time.Sleep(250 * time.Millisecond) {
 		left := missing()
 		if len(left) == 0 {
 			return

@@ -89,8 +89,8 @@ func TestAKnownWeekGivesTheKnownAnswerEverywhere(t *testing.T) {
 				log, _ = os.ReadFile(file)
 				return strings.Count(string(log), "Request complete: tools/call send_feedback") == n && strings.HasSuffix(string(log), "\n")
 			})
-			stamp := fmt.Sprintf(`"timestamp":%q`, w.start.Add(time.Duration(n)*day-day/2).Format(time.RFC3339))
-			w.logs[replica] += regexp.MustCompile(`"timestamp":"[^"]*"`).ReplaceAllString(string(log[moved:]), stamp)
+			timestamp := fmt.Sprintf(`"timestamp":%q`, w.start.Add(time.Duration(n)*day-day/2).Format(time.RFC3339))
+			w.logs[replica] += regexp.MustCompile(`"timestamp":"[^"]*"`).ReplaceAllString(string(log[moved:]), timestamp)
 			moved = len(log)
 			w.note(t, replica, server, n)
 		}

@@ -122,12 +122,12 @@ func TestShutdownDoesNotWaitForAQuestionThatTheOwnerAsked(t *testing.T) {
 	owner, other := startReplica(t, dir), startReplica(t, dir)
 	w := viaOther(t, route{overSession, legacy}, owner, other)
 	pending := w.ask("tools/call", loadDeploy())
-	question := w.expect("elicitation/create")
+	pendingRequest := w.expect("elicitation/create")
 
 	other.Stop(t)
 	harness.Lacks(t, other.Stderr(), "cut off", "does not answer")
 	harness.Contains(t, w.reply(pending).Raw, "web/deploy", "payments/deploy")
-	harness.Contains(t, string(w.expect("notifications/cancelled").Params), `"requestId":`+string(question.ID))
+	harness.Contains(t, string(w.expect("notifications/cancelled").Params), `"requestId":`+string(pendingRequest.ID))
 }
 
 func TestASessionIsServedWithoutItsStateWhereTheOwnerIsOutOfReach(t *testing.T) {
@@ -164,15 +164,15 @@ func TestTheGoClientKeepsHearingOfChangesWhenItsReplicaLeaves(t *testing.T) {
 	}})
 	t.Cleanup(balancer.Close)
 
-	var heard atomic.Int32
+	var received atomic.Int32
 	harness.Client{Options: &mcp.ClientOptions{
-		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { heard.Add(1) },
+		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { received.Add(1) },
 	}}.Connect(t, &mcp.StreamableClientTransport{Endpoint: balancer.URL + "/mcp"})
 	awaitMetric(t, first, 1, openStreams)
 
 	target.Store(second)
 	first.Stop(t)
-	harness.Eventually(t, "the resumed stream's announcement", func() bool { return heard.Load() == 1 })
+	harness.Eventually(t, "the resumed stream's announcement", func() bool { return received.Load() == 1 })
 	addSkill(t, dir, "fresh")
-	harness.Eventually(t, "the change", func() bool { return heard.Load() == 2 })
+	harness.Eventually(t, "the change", func() bool { return received.Load() == 2 })
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // waitingOnUser returns a session with a request that cannot finish until the client answers the question.
-func waitingOnUser(t *testing.T, r route, args ...string) (w *wire, id int, question harness.Message) {
+func waitingOnUser(t *testing.T, r route, args ...string) (w *wire, id int, pendingRequest harness.Message) {
 	t.Helper()
 	w = r.open(t, append(args, "--skills-dir", skills(t))...)
 	w.capabilities = object{"elicitation": object{}}
@@ -24,10 +24,10 @@ func TestCancellingWithdrawsTheQuestionAndSendsNoReply(t *testing.T) {
 	t.Parallel()
 	eachRoute(t, sessionRoutes(), func(t *testing.T, r route) {
 		for _, method := range []string{"notifications/cancelled", "requests/cancel"} {
-			w, id, question := waitingOnUser(t, r)
+			w, id, pendingRequest := waitingOnUser(t, r)
 			w.notify(method, object{"requestId": id})
-			harness.Contains(t, string(w.expect("notifications/cancelled").Params), `"requestId":`+string(question.ID))
-			w.answer(question, chooseSite())
+			harness.Contains(t, string(w.expect("notifications/cancelled").Params), `"requestId":`+string(pendingRequest.ID))
+			w.answer(pendingRequest, chooseSite())
 			w.call("ping", nil).Decode(t, &object{})
 			if w.received(`"id":` + strconv.Itoa(id) + ",") {
 				t.Errorf("%s: the cancelled request was answered", method)
@@ -39,14 +39,14 @@ func TestCancellingWithdrawsTheQuestionAndSendsNoReply(t *testing.T) {
 func TestQuestionsOfConcurrentRequestsAreNotMixedUp(t *testing.T) {
 	t.Parallel()
 	eachRoute(t, sessionRoutes(), func(t *testing.T, r route) {
-		w, first, firstQuestion := waitingOnUser(t, r)
+		w, first, firstPending := waitingOnUser(t, r)
 		w.send(w.encode(first, "tools/call", loadDeploy()))
 		w.reply(first).WantError(t, -32600, "ERR_MCP_301")
 
 		second := w.ask("tools/call", loadDeploy())
 		w.answer(w.expect("elicitation/create"), object{"action": "accept", "content": object{"skill": "payments/deploy"}})
 		harness.Contains(t, w.reply(second).Raw, "Push the ledger.")
-		w.answer(firstQuestion, chooseSite())
+		w.answer(firstPending, chooseSite())
 		harness.Contains(t, w.reply(first).Raw, "Push the site.")
 	})
 }

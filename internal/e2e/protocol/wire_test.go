@@ -144,15 +144,15 @@ func (w *wire) notify(method string, params object) {
 	w.send(harness.Request(w.t, nil, method, params))
 }
 
-func (w *wire) answer(question harness.Message, result object) {
+func (w *wire) answer(pendingRequest harness.Message, result object) {
 	w.t.Helper()
-	data, err := json.Marshal(object{"jsonrpc": "2.0", "id": question.ID, "result": result})
+	data, err := json.Marshal(object{"jsonrpc": "2.0", "id": pendingRequest.ID, "result": result})
 	harness.Must(w.t, err)
 	w.send(string(data))
 }
 
 // send returns once the server has taken the message, with the HTTP response if there is one.
-func (w *wire) send(text string) *exchange {
+func (w *wire) send(text string) *roundTrip {
 	w.t.Helper()
 	w.transcript.WriteString("> " + text + "\n")
 	switch w.transport {
@@ -178,8 +178,8 @@ func (w *wire) send(text string) *exchange {
 	return posted
 }
 
-// exchange is an HTTP response whose body goes to the wire's inbox.
-type exchange struct {
+// roundTrip is an HTTP response whose body goes to the wire's inbox.
+type roundTrip struct {
 	status int
 	header http.Header
 	ended  chan struct{}
@@ -188,7 +188,7 @@ type exchange struct {
 	gaveUp bool
 }
 
-func (e *exchange) hasEnded() bool {
+func (e *roundTrip) hasEnded() bool {
 	select {
 	case <-e.ended:
 		return !e.gaveUp
@@ -197,12 +197,12 @@ func (e *exchange) hasEnded() bool {
 	}
 }
 
-func (w *wire) stream(path string, headers ...string) *exchange {
+func (w *wire) stream(path string, headers ...string) *roundTrip {
 	w.t.Helper()
 	return w.do(http.MethodGet, path, "", headers...)
 }
 
-func (w *wire) do(method, path, body string, headers ...string) *exchange {
+func (w *wire) do(method, path, body string, headers ...string) *roundTrip {
 	w.t.Helper()
 	request, err := http.NewRequestWithContext(w.t.Context(), method, w.server.Base+path, strings.NewReader(body))
 	harness.Must(w.t, err)
@@ -217,7 +217,7 @@ func (w *wire) do(method, path, body string, headers ...string) *exchange {
 	}
 	response, err := w.server.Client.Do(request) //nolint:bodyclose // collect closes it.
 	harness.Must(w.t, err)
-	e := &exchange{status: response.StatusCode, header: response.Header, ended: make(chan struct{}), close: response.Body.Close}
+	e := &roundTrip{status: response.StatusCode, header: response.Header, ended: make(chan struct{}), close: response.Body.Close}
 	go func() {
 		defer close(e.ended)
 		e.gaveUp = os.IsTimeout(w.collect(response.Body))

@@ -32,14 +32,14 @@ func TestAnswersAreTheSameWithTheCacheOnAndOff(t *testing.T) {
 		t.Run(cacheSize, func(t *testing.T) {
 			t.Parallel()
 			w := newWorld(t, rand.New(rand.NewPCG(uint64(seed), 10)), cacheSize)
-			var asked []question
+			var asked []testRequest
 			for epoch := range epochs {
 				w.change(t, epoch)
 				for _, q := range asked[max(len(asked)-30, 0):] {
 					w.compare(t, q)
 				}
 				for range questionsPerEpoch {
-					q := w.newQuestion()
+					q := w.newRequest()
 					asked = append(asked, q)
 					w.compare(t, q)
 					w.compare(t, w.vary(q))
@@ -148,7 +148,7 @@ var (
 	traceIDPattern = regexp.MustCompile(`\b[0-9a-f]{32}\b`)
 )
 
-func (w *world) compare(t *testing.T, q question) {
+func (w *world) compare(t *testing.T, q testRequest) {
 	t.Helper()
 	w.sent++
 	ask := func(server *replica) answer {
@@ -170,7 +170,7 @@ func (w *world) compare(t *testing.T, q question) {
 }
 
 // session returns the id of the caller's session of that kind, opening it the first time.
-func (w *world) session(t *testing.T, server *replica, q question) string {
+func (w *world) session(t *testing.T, server *replica, q testRequest) string {
 	version := min(max(q.version, "2025-03-26"), "2025-11-25")
 	key := q.caller + q.session + version
 	if server.sessions[key] == "" {

@@ -123,17 +123,17 @@ func TestSecondRound(t *testing.T) {
 	client := says("").client(modern)
 	client.Options.MultiRoundTrip = &mcp.MultiRoundTripOptions{Disabled: true}
 	session := client.HTTP(t, h.StartHTTP(t, "--skills-dir", skills().Write(t)).URL)
-	question := h.CallTool(t, session, "search_skills", deepReports())
-	if !question.NeedsInput() || question.RequestState == "" {
-		t.Fatalf("got %+v", question)
+	pending := h.CallTool(t, session, "search_skills", deepReports())
+	if !pending.NeedsInput() || pending.RequestState == "" {
+		t.Fatalf("got %+v", pending)
 	}
 	retry := func(args h.Object, state string) *mcp.CallToolResult {
 		result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "search_skills", Arguments: args, RequestState: state})
 		h.Must(t, err)
 		return result
 	}
-	h.Contains(t, h.Text(retry(deepReports(), question.RequestState)), "reports/sales-00", "declined")
-	if !retry(deepReports(), "x"+question.RequestState).IsError || !retry(h.Object{"query": "pdf", "mode": "deep"}, question.RequestState).IsError {
+	h.Contains(t, h.Text(retry(deepReports(), pending.RequestState)), "reports/sales-00", "declined")
+	if !retry(deepReports(), "x"+pending.RequestState).IsError || !retry(h.Object{"query": "pdf", "mode": "deep"}, pending.RequestState).IsError {
 		t.Error("altered state, or that of another query, was accepted")
 	}
 }

@@ -68,10 +68,10 @@ func TestAnswerGoesToAnyReplica(t *testing.T) {
 	}
 	first, second, stranger := replica("ours"), replica("ours"), replica("theirs")
 	meta := object{mcp.MetaKeyClientCapabilities: object{"elicitation": object{}}}
-	question := decode[struct{ ResultType, RequestState string }](t,
+	pending := decode[struct{ ResultType, RequestState string }](t,
 		ask(t, first, modern, "tools/call", object{"name": "load_skill", "arguments": object{"skill": "deploy"}, "_meta": meta}))
-	if question.ResultType != "input_required" {
-		t.Fatalf("got %+v", question)
+	if pending.ResultType != "input_required" {
+		t.Fatalf("got %+v", pending)
 	}
 	answer := func(server *harness.Server, name, state, choice string) string {
 		return ask(t, server, modern, "tools/call", object{
@@ -79,11 +79,11 @@ func TestAnswerGoesToAnyReplica(t *testing.T) {
 			"inputResponses": object{"skill": object{"action": "accept", "content": object{"skill": choice}}},
 		}).Raw
 	}
-	harness.Contains(t, answer(second, "deploy", question.RequestState, "web/deploy"), "Instructions for web/deploy")
-	harness.Contains(t, answer(second, "deploy", question.RequestState, "web/test"), "ERR_MCP_315")
-	harness.Contains(t, answer(second, "test", question.RequestState, "web/test"), "ERR_MCP_303", "another skill name")
-	harness.Contains(t, answer(second, "deploy", "x"+question.RequestState, "web/deploy"), "ERR_MCP_303", "altered")
-	harness.Contains(t, answer(stranger, "deploy", question.RequestState, "web/deploy"), "ERR_MCP_303", "altered")
+	harness.Contains(t, answer(second, "deploy", pending.RequestState, "web/deploy"), "Instructions for web/deploy")
+	harness.Contains(t, answer(second, "deploy", pending.RequestState, "web/test"), "ERR_MCP_315")
+	harness.Contains(t, answer(second, "test", pending.RequestState, "web/test"), "ERR_MCP_303", "another skill name")
+	harness.Contains(t, answer(second, "deploy", "x"+pending.RequestState, "web/deploy"), "ERR_MCP_303", "altered")
+	harness.Contains(t, answer(stranger, "deploy", pending.RequestState, "web/deploy"), "ERR_MCP_303", "altered")
 }
 
 func TestStdioReadsOnWhileManyQuestionsArePending(t *testing.T) {

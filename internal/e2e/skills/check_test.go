@@ -21,27 +21,27 @@ func TestCheckSkill(t *testing.T) {
 	}
 	files["needy/SKILL.md"] = withKeys("needy", "requires: {mcp: ["+strings.Join(many, ", ")+"]}", "Body.\n")
 	server, _ := serve(t, files)
-	type verdict struct {
+	type outcome struct {
 		Status                       string
 		Class                        int
 		MissingServers, MissingTools []string
 	}
 	type checked struct {
 		Content           []struct{ Text string }
-		StructuredContent verdict
+		StructuredContent outcome
 	}
 	check := func(arguments object) harness.Message {
 		return ask(t, server, modern, "tools/call", object{"name": "check_skill", "arguments": arguments})
 	}
 	for name, tc := range map[string]struct {
 		tools []string
-		want  verdict
+		want  outcome
 		text  string
 	}{
-		"all there":    {[]string{"mcp__slack__post", "github.create_release"}, verdict{Status: "ready"}, "jira/get_issue: mentioned, missing"},
-		"no tools":     {[]string{}, verdict{"missing", 404, []string{"slack", "github"}, []string{"github/create_release"}}, "connect and log in to these MCP servers, then check again: slack, github."},
-		"tool missing": {[]string{"mcp__slack__post", "mcp__github__get_me"}, verdict{"missing", 403, nil, []string{"github/create_release"}}, "github/create_release: required, missing"},
-		"not said":     {nil, verdict{Status: "unchecked"}, "with availableTools"},
+		"all there":    {[]string{"mcp__slack__post", "github.create_release"}, outcome{Status: "ready"}, "jira/get_issue: mentioned, missing"},
+		"no tools":     {[]string{}, outcome{"missing", 404, []string{"slack", "github"}, []string{"github/create_release"}}, "connect and log in to these MCP servers, then check again: slack, github."},
+		"tool missing": {[]string{"mcp__slack__post", "mcp__github__get_me"}, outcome{"missing", 403, nil, []string{"github/create_release"}}, "github/create_release: required, missing"},
+		"not said":     {nil, outcome{Status: "unchecked"}, "with availableTools"},
 	} {
 		arguments := object{"skill": "release"}
 		if tc.tools != nil {

@@ -12,7 +12,7 @@ import (
 func TestLogNotificationsFollowTheClientsLevel(t *testing.T) {
 	server, _ := serve(t, variedSkills())
 	retired := object{"name": "retired"}
-	heard := func(response harness.Response) (params []string) {
+	received := func(response harness.Response) (params []string) {
 		for _, message := range response.Messages(t) {
 			if message.Method == "notifications/message" {
 				params = append(params, string(message.Params))
@@ -34,17 +34,17 @@ func TestLogNotificationsFollowTheClientsLevel(t *testing.T) {
 	for level, want := range map[string][]string{"debug": {loaded, deprecated}, "warning": {deprecated}, "error": nil} {
 		ask(t, server, legacy, "logging/setLevel", object{"level": level}, session...).Decode(t, &object{})
 		for client, got := range map[string][]string{
-			"another session": heard(post(t, server, legacy, "tools/call", retired, other...)),
-			"no logLevel":     heard(post(t, server, modern, "tools/call", retired)),
+			"another session": received(post(t, server, legacy, "tools/call", retired, other...)),
+			"no logLevel":     received(post(t, server, modern, "tools/call", retired)),
 		} {
 			if got != nil {
 				t.Errorf("%s heard %v", client, got)
 			}
 		}
-		if got := heard(post(t, server, legacy, "tools/call", retired, session...)); !slices.Equal(got, want) {
+		if got := received(post(t, server, legacy, "tools/call", retired, session...)); !slices.Equal(got, want) {
 			t.Errorf("a session at %s heard %v", level, got)
 		}
-		if got := heard(post(t, server, modern, "tools/call", object{"name": "retired", "_meta": object{mcp.MetaKeyLogLevel: level}})); !slices.Equal(got, want) {
+		if got := received(post(t, server, modern, "tools/call", object{"name": "retired", "_meta": object{mcp.MetaKeyLogLevel: level}})); !slices.Equal(got, want) {
 			t.Errorf("a request at %s heard %v", level, got)
 		}
 	}

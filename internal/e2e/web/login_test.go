@@ -68,11 +68,11 @@ func TestLoginForm(t *testing.T) {
 		}
 	}
 
-	for _, elsewhere := range [][]string{{"Sec-Fetch-Site", "cross-site"}, {"Sec-Fetch-Site", "same-site"}, {"Origin", "https://example.com"}} {
-		if cookiesOf(expect(t, postLogin(t, server, token, "/", elsewhere...), http.StatusForbidden)) != "" {
-			t.Errorf("a form with %q logged in", elsewhere)
+	for _, crossSite := range [][]string{{"Sec-Fetch-Site", "cross-site"}, {"Sec-Fetch-Site", "same-site"}, {"Origin", "https://example.com"}} {
+		if cookiesOf(expect(t, postLogin(t, server, token, "/", crossSite...), http.StatusForbidden)) != "" {
+			t.Errorf("a form with %q logged in", crossSite)
 		}
-		expect(t, server.Do(t, http.MethodPost, "/logout", "", elsewhere...), http.StatusForbidden)
+		expect(t, server.Do(t, http.MethodPost, "/logout", "", crossSite...), http.StatusForbidden)
 	}
 	expect(t, server.Get(t, "/logout"), http.StatusMethodNotAllowed)
 	expect(t, server.Get(t, "/login", "Host", "rebound.example.com"), http.StatusForbidden)

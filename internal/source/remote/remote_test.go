@@ -79,7 +79,7 @@ func intact(tree source.Tree) bool {
 	return err == nil && string(content) == tree.Revision
 }
 
-func wantSlots(t *testing.T, cacheDir string, want int) {
+func wantEntries(t *testing.T, cacheDir string, want int) {
 	t.Helper()
 	if entries, _ := filepath.Glob(filepath.Join(cacheDir, "v1", "*", "*")); len(entries) != want {
 		t.Fatalf("the cache holds %v, want %d entries", entries, want)
@@ -98,7 +98,7 @@ func TestDownloadsOnlyWhenTheRevisionMoves(t *testing.T) {
 		}
 		s.Release(served)
 		served = next
-		wantSlots(t, dir, 1)
+		wantEntries(t, dir, 1)
 	}
 }
 
@@ -118,7 +118,7 @@ func TestProcessesShareTheCache(t *testing.T) {
 	}
 	fetch(t, slow)
 	slow.Release(old)
-	wantSlots(t, dir, 1)
+	wantEntries(t, dir, 1)
 }
 
 func TestRestart(t *testing.T) {
@@ -156,7 +156,7 @@ func TestRestart(t *testing.T) {
 			parsed.revision = "newest"
 			fetch(t, after)
 			after.Release(cached)
-			wantSlots(t, dir, 1)
+			wantEntries(t, dir, 1)
 		})
 	}
 }
@@ -222,9 +222,9 @@ func TestATreeThatIsDamagedWhileServedIsFetchedAgain(t *testing.T) {
 			if mended := fetch(t, s); fetch(t, s) != mended || parsed.downloads != 2 {
 				t.Errorf("mending took %d downloads", parsed.downloads-1)
 			}
-			wantSlots(t, dir, 2) // Requests may still be reading the other files.
+			wantEntries(t, dir, 2) // Requests may still be reading the other files.
 			s.Release(served)
-			wantSlots(t, dir, 1)
+			wantEntries(t, dir, 1)
 		})
 	}
 }
@@ -259,7 +259,7 @@ func TestFailedDownloads(t *testing.T) {
 			if test.parsed.downloads != test.downloads {
 				t.Errorf("%d downloads, want %d", test.parsed.downloads, test.downloads)
 			}
-			wantSlots(t, dir, 0)
+			wantEntries(t, dir, 0)
 		})
 	}
 }

@@ -16,8 +16,8 @@ const (
 	withLogs = "with logs"
 )
 
-// question is everything that a client can choose about a request. Members of objects are held as JSON text.
-type question struct {
+// testRequest is everything that a client can choose about a request. Members of objects are held as JSON text.
+type testRequest struct {
 	caller, version, session      string
 	method, target, extraParam    string
 	arguments, cursor             string
@@ -37,46 +37,46 @@ func mostly[T any](w *world, usual T, others ...T) T {
 }
 
 // aspects each draw one part of a question, given those before it.
-func (w *world) aspects() []func(*question) {
-	return []func(*question){
-		func(q *question) {
+func (w *world) aspects() []func(*testRequest) {
+	return []func(*testRequest){
+		func(q *testRequest) {
 			q.caller = mostly(w, oneOf(w, "root", "ann", "bob", "cyd"), "root", "bob", "cyd", stranger)
 		},
-		func(q *question) {
+		func(q *testRequest) {
 			q.version = oneOf(w, latest, latest, latest, latest, "2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05", mostly(w, "", "2031-01-01"))
 		},
-		func(q *question) { q.session = oneOf(w, "", "", "", "plain", withLogs) },
-		func(q *question) {
+		func(q *testRequest) { q.session = oneOf(w, "", "", "", "plain", withLogs) },
+		func(q *testRequest) {
 			q.method = oneOf(w, "tools/call", "tools/call", "tools/call", "resources/read", "resources/read", "tools/list", "tools/list",
 				"skills/list", "skills/get", "prompts/get", "prompts/list", "resources/list", "resources/templates/list", "resources/directory/read")
 		},
-		func(q *question) { q.target = w.target(q.method) },
-		func(q *question) { q.arguments = w.arguments(q) },
-		func(q *question) { q.cursor = mostly(w, "", "", "", "nonsense", w.cursor()) },
-		func(q *question) {
+		func(q *testRequest) { q.target = w.target(q.method) },
+		func(q *testRequest) { q.arguments = w.arguments(q) },
+		func(q *testRequest) { q.cursor = mostly(w, "", "", "", "nonsense", w.cursor()) },
+		func(q *testRequest) {
 			q.extraParam = mostly(w, "", `"unknown":1`, `"Name":"pay"`, `"requestState":"x"`, `"taskId":"x"`, `"name":7`, `"name":null`, `"cursor":null`, `"_meta":null`)
 		},
-		func(q *question) { q.capabilities = mostly(w, "{}", `{"roots":{}}`, `{"elicitation":{}}`, "7", "") },
-		func(q *question) {
+		func(q *testRequest) { q.capabilities = mostly(w, "{}", `{"roots":{}}`, `{"elicitation":{}}`, "7", "") },
+		func(q *testRequest) {
 			q.client = mostly(w, `{"name":"one","version":"1"}`, `{"name":"two","version":"1"}`, `"two"`, "")
 		},
-		func(q *question) {
+		func(q *testRequest) {
 			q.ownMeta = mostly(w, "", `"progressToken":1`, `"progressToken":"p"`, `"progressToken":{}`, `"progressToken":null`, `"progressToken":1e999`,
 				`"io.modelcontextprotocol/logLevel":"debug"`, `"io.modelcontextprotocol/logLevel":"loud"`,
 				`"example.com/tag":1`, `"example.com/tag":{"a":[2]}`, `"example.com/tag":1e999`, `"example.com/tag":1e999,"example.com/tag":1`,
 				`"traceparent":"00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"`, `"traceparent":1e999`, `"baggage":[1e999]`, `"tracestate":7`)
 		},
-		func(q *question) {
+		func(q *testRequest) {
 			q.header = mostly(w, [2]string{"X-Other", "1"}, [2]string{"Accept", "application/json"}, [2]string{"Accept", "text/event-stream"},
 				[2]string{"Mcp-Name", "other"}, [2]string{"Mcp-Method", "ping"}, [2]string{"Mcp-Protocol-Version", "2025-06-18"},
 				[2]string{"Origin", "https://elsewhere.example"}, [2]string{"Content-Type", "text/plain"})
 		},
-		func(q *question) { q.batch = mostly(w, false, q.version < "2025-06-18") },
+		func(q *testRequest) { q.batch = mostly(w, false, q.version < "2025-06-18") },
 	}
 }
 
-func (w *world) newQuestion() question {
-	var q question
+func (w *world) newRequest() testRequest {
+	var q testRequest
 	for _, draw := range w.aspects() {
 		draw(&q)
 	}
@@ -84,7 +84,7 @@ func (w *world) newQuestion() question {
 }
 
 // vary changes one aspect.
-func (w *world) vary(q question) question {
+func (w *world) vary(q testRequest) testRequest {
 	for {
 		varied, draw := q, oneOf(w, w.aspects()...)
 		for range 20 {
@@ -117,7 +117,7 @@ func (w *world) target(method string) string {
 	return ""
 }
 
-func (w *world) arguments(q *question) string {
+func (w *world) arguments(q *testRequest) string {
 	id := w.skillID()
 	switch {
 	case q.target == "read_skill_file":
@@ -151,7 +151,7 @@ func (m members) object(more string) string {
 	return "{" + strings.Join(m, ",") + "}"
 }
 
-func (q question) encode(t *testing.T, n int) (body string, headers []string) {
+func (q testRequest) encode(t *testing.T, n int) (body string, headers []string) {
 	quoted := func(text string) string { return fmt.Sprintf("%q", text) }
 	var meta, params members
 	if q.version != "" {
