@@ -114,7 +114,7 @@ func (l language) term(spelling string) string {
 	mark := string(rune(l))
 	switch first, _ := utf8.DecodeRuneInString(spelling); {
 	case unicode.Is(unicode.Cyrillic, first):
-		stem, mark = russian.Stem, ""
+		return stemRussian(spelling)
 	case unicode.Is(unicode.Arabic, first):
 		stem, mark = arabic.Stem, ""
 	case l == langEnglish:
@@ -123,6 +123,16 @@ func (l language) term(spelling string) string {
 	env := snowballstem.NewEnv(spelling)
 	stem(env)
 	return mark + env.Current()
+}
+
+// stemRussian also cuts a long stem short. Snowball keeps a verb apart from its noun, and requests use the one
+// ("проверь") where descriptions use the other ("проверка").
+func stemRussian(spelling string) string {
+	const letters = 6
+	env := snowballstem.NewEnv(spelling)
+	russian.Stem(env)
+	stem := []rune(env.Current())
+	return string(stem[:min(len(stem), letters)])
 }
 
 func stemEnglish(spelling string) string {

@@ -28,7 +28,7 @@ func TestAMixedCatalogIsSearchedInEachAuthorsLanguage(t *testing.T) {
 	files.add("en/d", "Write React components.", "Clean up in useEffect.")
 	view, engine := files.view(t), New(Options{})
 	for query, want := range map[string]string{
-		"отчёты": "ru/a", "создать отчет по продажам": "ru/a", "проверить договор поставщика": "ru/b", "оформить командировку": "ru/c",
+		"отчёты": "ru/a", "создать отчет по продажам": "ru/a", "проверить договор поставщика": "ru/b", "оформить командировку": "ru/c", "проверь": "ru/b", "подготовь": "ru/c",
 		"клиент жалуется в поддержку": "ru/d", "развернуть сервис на тестовую среду": "ru/e",
 		"تقارير": "ar/a", "عقود الموردين": "ar/b",
 		"Kundenrechnung": "de/a", "Rechnung für einen Kunden erstellen": "de/a", "Abrechnung": "de/b",

@@ -10,6 +10,7 @@ type queryTerm struct {
 	// optional marks a form that the user did not type as a word of its own, or
 	// one whose parts stand in for it. Not finding it says nothing about the query.
 	optional bool
+	casing   casing
 	// partOf is the term that a part came from.
 	partOf int
 }
@@ -48,6 +49,7 @@ func parseQuery(text string) parsedQuery {
 			default:
 				// Half of the grams of a sentence straddle two of its words.
 				i := add(t, 1, t.role == gram || len(tokens) > 1)
+				q.terms[i].casing = max(q.terms[i].casing, casingOf(word))
 				if pair := [2]int{previous, i}; previous >= 0 && !paired[pair] {
 					paired[pair] = true
 					q.pairs = append(q.pairs, pair)

@@ -83,6 +83,9 @@ func (s *scorer) rank(ctx context.Context, q parsedQuery) (matches []match, comp
 			break
 		}
 		if t.role == part && bodyRarity[t.partOf] > 0 {
+			if q.terms[t.partOf].casing == camelCase && t.count < 1 {
+				continue // useEffect is not about effects.
+			}
 			t.count, t.optional = t.count*partShare, true
 		}
 		bodyRarity[i] = s.scoreQueryTerm(t, len(q.terms))
@@ -120,6 +123,9 @@ func (s *scorer) scoreQueryTerm(t queryTerm, queryTerms int) float64 {
 		if inHead = s.guess(t, weight, found); inHead > 0 {
 			weight *= guessShare
 		}
+	}
+	if t.casing != plainCase && found && inHead == 0 && queryTerms <= typedTerms {
+		s.rewardIdentifier(t, weight)
 	}
 	if !found && inHead == 0 {
 		// That a few skills lack a word says less than that thousands do.
