@@ -52,5 +52,9 @@ func (s *scanner) stat(real string, before content) (treefs.FileStat, error) {
 			return before.stat, nil
 		}
 	}
-	return s.Stat(real)
+	at, err := s.Stat(real)
+	if s.info.Kind.Remote() {
+		at = at.IgnoringLinks() // A fetched tree shares its unchanged files with the one before.
+	}
+	return at, err
 }

@@ -120,6 +120,12 @@ func fileStatOf(info fs.FileInfo, err error) (FileStat, error) {
 	return FileStat{Size: info.Size(), modified: modified, changed: modified, Mode: info.Mode()}, nil
 }
 
+// IgnoringLinks leaves out the change time, which a new hard link to the file moves.
+func (s FileStat) IgnoringLinks() FileStat {
+	s.changed = s.modified
+	return s
+}
+
 // Settled reports whether a write after now is sure to change the file stat. File
 // times advance in ticks, which are seconds long on some file systems.
 func (s FileStat) Settled(now time.Time) bool {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"slices"
 	"time"
@@ -50,9 +51,9 @@ func (b *bench) fetchAndEdit(ctx context.Context, host *githost.Host, round int)
 	}
 	ping := newRequest(version2025, mcpclient.Call{Method: "ping"}, func(*result) error { return nil })
 	transferred := host.Transferred()
-	p, err := b.start(ctx, b.deployed(fromGit, "", b.binary, ping, []string{
-		"--source", host.Source(), "--cache-dir", b.path(fmt.Sprint("cache", round)), "--source-poll-interval", "0",
-	}))
+	s := b.deployed(fromGit, "", b.binary, ping, []string{"--source", host.Source(), "--cache-dir", b.path(fmt.Sprint("cache", round)), "--source-poll-interval", "0"})
+	s.env = []string{"MCP_WEBHOOK_SECRET=" + b.token}
+	p, err := b.start(ctx, s)
 	if err != nil {
 		return err
 	}
@@ -82,8 +83,9 @@ func (b *bench) fetchAndEdit(ctx context.Context, host *githost.Host, round int)
 	if err := errors.Join(edited.write(b.path(fromGit)), host.Commit(ctx, edited.name)); err != nil {
 		return err
 	}
-	if _, _, err := p.endpoint.ask(newRequest(version2026, mcpclient.CallTool("refresh_skills"), ping.check)); err != nil {
-		return err
+	webhook := &mcpclient.Client{URL: p.endpoint.url(), Token: b.token, HTTP: p.endpoint.httpClient(), Timeout: patience}
+	if got := webhook.Do(webhook.Request(ctx, http.MethodPost, "/hooks/refresh", nil)); got.Status != http.StatusAccepted {
+		return fmt.Errorf("the webhook: %s", got)
 	}
 	return record(caseGitEdit, edited)
 }

@@ -3,6 +3,9 @@ package remote
 import (
 	"context"
 	"errors"
+	"maps"
+	"path/filepath"
+	"strings"
 
 	"go.opentelemetry.io/otel/trace"
 
@@ -23,18 +26,36 @@ type Incremental interface {
 	UseBase(Base) bool
 }
 
-// offerBase reports whether the download will depend on the entry that was leased last.
-func (s *Source) offerBase(resolved ResolvedRef) bool {
-	var latest *cacheEntry
+// base returns the entry that was leased last, or nil.
+func (s *Source) base() (latest *cacheEntry) {
 	s.mu.Lock()
+	defer s.mu.Unlock()
 	for _, held := range s.held {
 		if latest == nil || held.leasedAt.After(latest.leasedAt) {
 			latest = held
 		}
 	}
-	s.mu.Unlock()
+	return latest
+}
+
+// offerBase reports whether the download will depend on the base.
+func (s *Source) offerBase(resolved ResolvedRef) bool {
+	latest := s.base()
 	incremental, ok := resolved.(Incremental)
 	return ok && latest != nil && incremental.UseBase(Base{Revision: latest.revision, Tree: latest.tree(), Dir: latest.dir})
+}
+
+// reusedChecksums returns those of the files that the writer took from the base.
+func (s *Source) reusedChecksums(writer *unpack.Writer) map[string]string {
+	base := s.base()
+	if base == nil {
+		return nil
+	}
+	listed, _ := readManifest(manifestOf(base.dir)) // Without it, every file is read.
+	maps.DeleteFunc(listed.Files, func(name, _ string) bool {
+		return writer.Original(strings.TrimPrefix(name, "/")) != filepath.Join(base.tree(), name)
+	})
+	return listed.Files
 }
 
 // downloadChanges falls back on the whole revision, so that neither a damaged base nor a host that mishandles the

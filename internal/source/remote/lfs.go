@@ -2,11 +2,13 @@ package remote
 
 import (
 	"context"
-	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"time"
 
+	"github.com/org/mcp-skills-server/internal/slashpath"
 	"github.com/org/mcp-skills-server/internal/source"
 )
 
@@ -23,17 +25,16 @@ func (s *Source) countPointers(in *cacheEntry) (count int) {
 		return 0
 	}
 	// What cannot be read is the catalog's to report.
-	_ = filepath.WalkDir(filepath.Join(in.tree(), s.options.Address.Subfolder()), func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() {
-			return err
+	listed, _ := readManifest(manifestOf(in.dir))
+	for name, sum := range listed.Files {
+		digits, _, _ := strings.Cut(sum, ":")
+		if size, err := strconv.Atoi(digits); err != nil || size > source.MaxLFSPointerBytes || !slashpath.InFolder(s.options.Address.Subfolder(), strings.TrimPrefix(name, "/")) {
+			continue
 		}
-		if info, err := entry.Info(); err == nil && info.Size() <= source.MaxLFSPointerBytes {
-			if content, err := os.ReadFile(name); err == nil && source.IsLFSPointer(content) {
-				count++
-			}
+		if content, err := os.ReadFile(filepath.Join(in.tree(), name)); err == nil && source.IsLFSPointer(content) {
+			count++
 		}
-		return nil
-	})
+	}
 	return count
 }
 

@@ -27,8 +27,8 @@ type manifest struct {
 	Signatures []verify.Signature `json:"signatures,omitempty"`
 }
 
-func writeManifest(s *cacheEntry, sourceName string) error {
-	files, err := checksums(s.tree())
+func writeManifest(s *cacheEntry, sourceName string, known map[string]string) error {
+	files, err := checksums(s.tree(), known)
 	if err != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ func readManifest(file string) (manifest, error) {
 // matches reports whether every listed file is intact. Further files do no harm:
 // an agent that runs a skill's script in place may leave some.
 func (m manifest) matches(tree string) bool {
-	actual, err := checksums(tree)
+	actual, err := checksums(tree, nil)
 	if err != nil {
 		return false
 	}
@@ -73,7 +73,8 @@ func (m manifest) matches(tree string) bool {
 	return true
 }
 
-func checksums(tree string) (map[string]string, error) {
+// checksums does not read the files whose sums are known.
+func checksums(tree string, known map[string]string) (map[string]string, error) {
 	sums := map[string]string{}
 	buffer := make([]byte, 32<<10)
 	err := filepath.WalkDir(tree, func(file string, entry fs.DirEntry, err error) error {
@@ -83,6 +84,8 @@ func checksums(tree string) (map[string]string, error) {
 		// JSON cannot hold a name that is not UTF-8.
 		name := string([]rune(filepath.ToSlash(file[len(tree):])))
 		switch {
+		case known[name] != "":
+			sums[name] = known[name]
 		case entry.Type().IsRegular():
 			sums[name], err = checksumFile(file, buffer)
 		case entry.Type() == fs.ModeSymlink:

@@ -288,7 +288,7 @@ func (s *Source) fill(ctx context.Context, into *cacheEntry, resolved ResolvedRe
 	if err := checkSubfolder(into, s.options.Address.Subfolder()); err != nil {
 		return err
 	}
-	return writeManifest(into, s.options.Info.Name)
+	return writeManifest(into, s.options.Info.Name, s.reusedChecksums(writer))
 }
 
 var errNoSubfolder = errors.New("wrong subfolder")

@@ -14,6 +14,7 @@ func (w *Writer) Reuse(name string, executable bool, original *os.File, info fs.
 		return err
 	}
 	return w.create(name, func(name string) error {
+		w.originals[name] = original.Name()
 		if executable == (info.Mode()&0o100 != 0) {
 			if err := hardLink(original.Name(), w.root, name); err == nil || errors.Is(err, fs.ErrExist) {
 				return err
@@ -22,3 +23,6 @@ func (w *Writer) Reuse(name string, executable bool, original *os.File, info fs.
 		return w.write(name, executable, info.Size(), io.NewSectionReader(original, 0, info.Size()))
 	})
 }
+
+// Original returns the path of the file that Reuse took for a name, or "".
+func (w *Writer) Original(name string) string { return w.originals[name] }

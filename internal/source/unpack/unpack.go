@@ -87,6 +87,8 @@ type Writer struct {
 	bytes   int64
 	// folders are known to be real directories, not links to them.
 	folders map[string]bool
+	// originals are the paths of the files that Reuse took, by name.
+	originals map[string]string
 }
 
 // NewWriter opens an empty directory.
@@ -95,7 +97,7 @@ func NewWriter(dir string, limits Limits) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Writer{root: root, limits: limits, folders: map[string]bool{".": true}}, nil
+	return &Writer{root: root, limits: limits, folders: map[string]bool{".": true}, originals: map[string]string{}}, nil
 }
 
 // Close releases the directory.
@@ -202,6 +204,7 @@ func (w *Writer) create(name string, makeEntry func(name string) error) error {
 	if err := w.makeFolder(path.Dir(name)); err != nil {
 		return err
 	}
+	delete(w.originals, name)
 	if err := makeEntry(name); !errors.Is(err, fs.ErrExist) {
 		return err
 	}
