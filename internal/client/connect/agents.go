@@ -26,8 +26,10 @@ type agent struct {
 	file, key string
 	entry     entry
 	budget    int
-	// skillsDir is set if the agent does not read the shared folder.
-	skillsDir string
+	// skillDirs are the folders of the home in which it looks for skills, its own first.
+	skillDirs []string
+	// mergesByName says that it is known to list a skill once that it finds in several of those.
+	mergesByName bool
 }
 
 // launch is how the local server is started.
@@ -60,32 +62,43 @@ func knownAgents(home, configDir string, getenv func(string) string, l launch) [
 	if !exists(openCodeFile) {
 		openCodeFile = filepath.Join(openCode, "opencode.json")
 	}
+	shared, usualClaude := skillsIn(home, ".agents"), skillsIn(home, ".claude")
 	stdio := entry{Type: "stdio", Command: l.command, Args: l.args, Env: l.env}
 	return []agent{
 		{
-			name: "Claude Code", program: "claude", dir: claude, budget: smallBudget, skillsDir: filepath.Join(claude, "skills"),
+			name: "Claude Code", program: "claude", dir: claude, budget: smallBudget, skillDirs: []string{skillsIn(claude)},
 			file: filepath.Join(dir("CLAUDE_CONFIG_DIR", ""), ".claude.json"), key: "mcpServers", entry: stdio,
 		},
 		{
 			name: "Codex", program: "codex", dir: codex, budget: smallBudget, file: filepath.Join(codex, "config.toml"), key: "mcp_servers",
+			skillDirs: []string{skillsIn(codex), shared},
 			// Codex hides the variables that a company's network needs, unless they are named.
 			entry: entry{Command: l.command, Args: l.args, Env: l.env, PassEnv: []string{"HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy", "SSL_CERT_FILE", "SSL_CERT_DIR"}},
 		},
 		{
 			name: "Gemini CLI", program: "gemini", dir: gemini, budget: largeBudget, file: filepath.Join(gemini, "settings.json"), key: "mcpServers",
+			skillDirs: []string{skillsIn(gemini), skillsIn(filepath.Dir(gemini), ".agents")}, mergesByName: true,
 			// Unattended, it leaves out the tools of a server that is not trusted. These tools run nothing.
 			entry: entry{Command: l.command, Args: l.args, Env: l.env, Trust: true},
 		},
 		{
 			name: "OpenCode", program: "opencode", dir: openCode, budget: largeBudget, file: openCodeFile, key: "mcp",
+			skillDirs: []string{skillsIn(openCode), shared, usualClaude}, mergesByName: true,
 			entry: entry{Type: "local", Command: append([]string{l.command}, l.args...), Environment: l.env},
 		},
 		{
 			name: "Copilot CLI", program: "copilot", dir: copilot, budget: largeBudget, file: filepath.Join(copilot, "mcp-config.json"), key: "mcpServers",
-			entry: entry{Type: "local", Command: l.command, Args: l.args, Env: l.env, Tools: []string{"*"}},
+			skillDirs: []string{skillsIn(copilot), shared},
+			entry:     entry{Type: "local", Command: l.command, Args: l.args, Env: l.env, Tools: []string{"*"}},
 		},
-		{name: "VS Code", program: "code", dir: vsCode, budget: largeBudget, file: filepath.Join(vsCode, "mcp.json"), key: "servers", entry: stdio},
-		{name: "Cursor", program: "cursor", dir: cursor, budget: largeBudget, file: filepath.Join(cursor, "mcp.json"), key: "mcpServers", entry: stdio},
+		{
+			name: "VS Code", program: "code", dir: vsCode, budget: largeBudget, file: filepath.Join(vsCode, "mcp.json"), key: "servers", entry: stdio,
+			skillDirs: []string{skillsIn(home, ".copilot"), shared, usualClaude}, mergesByName: true,
+		},
+		{
+			name: "Cursor", program: "cursor", dir: cursor, budget: largeBudget, file: filepath.Join(cursor, "mcp.json"), key: "mcpServers", entry: stdio,
+			skillDirs: []string{skillsIn(cursor), shared, usualClaude, skillsIn(home, ".codex")},
+		},
 	}
 }
 

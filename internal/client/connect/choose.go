@@ -21,8 +21,8 @@ func listingCost(e discovery.Entry) int {
 }
 
 // choose returns the skills to install: all if they fit the budget, or else the named and then the pinned, as far as
-// they fit. leftOut are the named and pinned that do not.
-func choose(offered []discovery.Entry, names []string, budget int) (chosen, leftOut []discovery.Entry) {
+// they fit. leftOut are the names of the named and pinned that do not.
+func choose(offered []discovery.Entry, names []string, budget int) (chosen []discovery.Entry, leftOut []string) {
 	total := 0
 	for _, e := range offered {
 		total += listingCost(e)
@@ -37,7 +37,7 @@ func choose(offered []discovery.Entry, names []string, budget int) (chosen, left
 				continue
 			}
 			if seen[e.ID] = true; listingCost(e) > budget {
-				leftOut = append(leftOut, e)
+				leftOut = append(leftOut, e.Name)
 				continue
 			}
 			chosen, budget = append(chosen, e), budget-listingCost(e)

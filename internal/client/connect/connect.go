@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -90,10 +89,11 @@ func Connect(ctx context.Context, server string, names []string, opts Options) e
 	}
 	c.MadeLogin = c.MadeLogin || !slices.Contains(stored, server)
 	c.Names = slices.Concat(names, slices.DeleteFunc(c.Names, func(name string) bool { return slices.Contains(names, name) }))
-	if err := r.plan(agents); err != nil {
+	if err := r.plan(ctx, agents); err != nil {
 		return err
 	}
 	problems := errors.Join(r.install(ctx, c, offered, token), r.registerAll(r.state.servers()))
+	r.reportDuplicates(agents, c)
 	if r.DryRun {
 		return problems
 	}
@@ -125,39 +125,6 @@ func (r *run) agents(l launch) ([]agent, error) {
 		return nil, errcode.New(errcode.InvalidSetting, "There is no home folder").Wrap(err).WithFix("Set HOME")
 	}
 	return installed(knownAgents(home, configDir, r.Getenv, l)), nil
-}
-
-// plan decides where skills go, and how many. Every agent but one reads the shared folder. That one gets links, so
-// that an agent which reads both folders finds one skill, not two.
-func (r *run) plan(agents []agent) error {
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return err
-	}
-	s := r.state
-	s.Dirs, s.Budget = appendNew(s.Dirs, filepath.Join(home, ".agents", "skills")), largeBudget
-	for _, a := range agents {
-		s.Budget = min(s.Budget, a.budget)
-		switch {
-		case a.skillsDir == "":
-		case runtime.GOOS == "windows": // Links need a privilege there.
-			s.Dirs = appendNew(s.Dirs, a.skillsDir)
-		default:
-			s.LinkDirs = appendNew(s.LinkDirs, a.skillsDir)
-		}
-	}
-	s.Budget -= s.Budget / 4 // For the agents' own skills, and the user's.
-	if r.DryRun {
-		return nil
-	}
-	return s.save()
-}
-
-func appendNew(list []string, item string) []string {
-	if slices.Contains(list, item) {
-		return list
-	}
-	return append(list, item)
 }
 
 // cacheDir is the local server's own, so that disconnect can remove it.

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/org/mcp-skills-server/internal/client/pull"
-	"github.com/org/mcp-skills-server/internal/export/discovery"
 )
 
 // install makes the folders hold the skills that are chosen from the index, and no other that it put there.
@@ -33,40 +32,40 @@ func (r *run) install(ctx context.Context, c *connection, offered index, token s
 		problems = errors.Join(problems, r.state.save())
 	}
 	if len(offered.Blocked) > 0 {
-		problems = errors.Join(problems, r.inEachDir(c, func(opts pull.Options) ([]pull.Outcome, error) { return pull.RemoveBlocked(ctx, opts, offered.Blocked) }))
+		problems = errors.Join(problems, r.inEachDir(c, r.state.Dirs, func(opts pull.Options) ([]pull.Outcome, error) { return pull.RemoveBlocked(ctx, opts, offered.Blocked) }))
 	}
 	if problems = errors.Join(problems, r.pull(ctx, c, ids, token), r.link()); problems == nil && !r.unsettled {
 		c.ETag, c.Revision = offered.etag, offered.Revision
 	}
-	r.Report(Step{"chose", fmt.Sprintf("%d of %d skills for %s; agents find all by search", len(chosen), len(offered.Skills), r.state.Dirs[0])})
+	r.Report(Step{"chose", fmt.Sprintf("%d of %d skills for %s; agents find all by search", len(chosen), len(offered.Skills), strings.Join(r.state.Dirs, " and "))})
 	if len(leftOut) > 0 {
-		r.Report(Step{"left out", shortNames(leftOut) + ": agents list no more descriptions"})
+		r.Report(Step{"left out", shortList(leftOut) + ": agents list no more descriptions"})
 	}
 	return problems
 }
 
-func shortNames(entries []discovery.Entry) string {
+func shortList(names []string) string {
 	const shown = 5
-	var names []string
-	for _, e := range entries[:min(shown, len(entries))] {
-		names = append(names, e.Name)
-	}
-	if len(entries) > shown {
-		names = append(names, fmt.Sprintf("and %d more", len(entries)-shown))
+	if len(names) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 	}
 	return strings.Join(names, ", ")
 }
 
 // uninstall forgets a folder only once it is gone.
 func (r *run) uninstall(ctx context.Context, c *connection, folders []string) error {
-	if len(folders) == 0 {
-		return nil
-	}
-	err := r.inEachDir(c, func(opts pull.Options) ([]pull.Outcome, error) { return pull.Remove(ctx, opts, folders) })
+	err := r.remove(ctx, c, r.state.Dirs, folders)
 	if err == nil {
 		c.Folders = slices.DeleteFunc(slices.Clone(c.Folders), func(name string) bool { return slices.Contains(folders, name) })
 	}
 	return err
+}
+
+func (r *run) remove(ctx context.Context, c *connection, dirs, folders []string) error {
+	if len(folders) == 0 {
+		return nil
+	}
+	return r.inEachDir(c, dirs, func(opts pull.Options) ([]pull.Outcome, error) { return pull.Remove(ctx, opts, folders) })
 }
 
 // pull also removes what the server has withdrawn or blocked.
@@ -75,18 +74,18 @@ func (r *run) pull(ctx context.Context, c *connection, skills []string, token st
 	if len(skills) == 0 {
 		return nil
 	}
-	return r.inEachDir(c, func(opts pull.Options) ([]pull.Outcome, error) {
+	return r.inEachDir(c, r.state.Dirs, func(opts pull.Options) ([]pull.Outcome, error) {
 		opts.Skills, opts.Token = skills, token
 		return pull.Run(ctx, opts)
 	})
 }
 
-func (r *run) inEachDir(c *connection, do func(pull.Options) ([]pull.Outcome, error)) error {
+func (r *run) inEachDir(c *connection, dirs []string, do func(pull.Options) ([]pull.Outcome, error)) error {
 	address, problems := pull.IndexURL(c.Server)
 	if problems != nil {
 		return problems
 	}
-	for _, dir := range r.state.Dirs {
+	for _, dir := range dirs {
 		outcomes, err := do(pull.Options{Index: address, Dir: dir, DryRun: r.DryRun, Progress: func(float64, int, int) {}, Waiting: func() {}})
 		problems = errors.Join(problems, err)
 		for _, outcome := range outcomes {

@@ -129,10 +129,42 @@ func TestOfALargeCatalogThePinnedAndTheNamedAreInstalledWithinTheBudget(t *testi
 	}
 }
 
+func TestSkillsMoveWhenAnotherAgentWouldListThemTwice(t *testing.T) {
+	t.Parallel()
+	s, l := startServer(t, smallCatalog()), cursorOnly(t)
+	places := func() []string {
+		return []string{l.installed(shared), l.installed(".claude/skills"), l.installed(".gemini/skills")}
+	}
+	const both = "refund travel"
+	l.connect(s).Output(t)
+	harness.Equal(t, "for Cursor", places(), []string{both, "", ""})
+
+	harness.Files{".claude/settings.json": "{}", ".gemini/settings.json": "{}", shared + "/refund/out.csv": "my results"}.WriteTo(t, l.home)
+	before := l.files()
+	l.connect(s, "--dry-run").Output(t)
+	harness.Equal(t, "after a dry run", l.files(), before)
+	output := l.connect(s).Output(t)
+	harness.Contains(t, output, "set aside")
+	harness.Lacks(t, output, "twice")
+	harness.Equal(t, "with Claude Code and Gemini CLI", places(), []string{"", both, both})
+
+	harness.Files{".codex/skills/travel/SKILL.md": "mine"}.WriteTo(t, l.home)
+	harness.Contains(t, l.connect(s).Output(t), "Codex also finds travel in "+filepath.Join(l.home, ".codex/skills"),
+		"Cursor also finds refund, travel in "+filepath.Join(l.home, ".claude/skills"))
+	harness.Equal(t, "with Codex", places(), []string{both, both, ""})
+	harness.Equal(t, "the user's own copy", l.read(".codex/skills/travel/SKILL.md"), "mine")
+
+	harness.Must(t, os.RemoveAll(filepath.Join(l.home, ".codex")))
+	harness.Lacks(t, l.connect(s).Output(t), "twice", "skipped")
+	harness.Equal(t, "without Codex", places(), []string{"", both, both})
+	l.command("disconnect").Output(t)
+	harness.Equal(t, "after disconnect", places(), []string{"", "", ""})
+}
+
 func TestTheLocalServerUpdatesTheSkillsAndStartsOffline(t *testing.T) {
 	t.Parallel()
 	s, l := startServer(t, smallCatalog()), cursorOnly(t)
-	harness.Must(t, os.Mkdir(filepath.Join(l.home, ".claude"), 0o755))
+	harness.Files{".claude/settings.json": "{}", ".codex/config.toml": ""}.WriteTo(t, l.home)
 	l.connect(s).Output(t)
 	harness.Files{"audit/SKILL.md": harness.Skill("audit", "Audits the books.", "Audit them.")}.WriteTo(t, s.dir)
 	harness.Must(t, os.RemoveAll(filepath.Join(s.dir, "travel")))
