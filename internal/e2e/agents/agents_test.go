@@ -178,9 +178,10 @@ func testRealAgent(t *testing.T, agent realAgent) {
 
 	scriptPath := regexp.MustCompile(`/[^\s"'` + "`" + `\\]+/scripts/rotate\.sh`)
 	runScript := func(request string) call { return agent.shell(scriptPath.FindString(request)) }
+	search := u.calls("search_skills", object{"query": "zeppelin signing keys"})
 	load := u.calls("load_skill", object{"skill": "rotate-keys"})
 	installed := filepath.Join(u.home, shared, "refund")
-	told := u.ask(u.calls("search_skills", object{"query": "zeppelin signing keys"}), load, runScript,
+	told := u.ask(search, load, runScript,
 		func(string) call { return agent.open("refund", installed) }, func(string) call { return agent.shell(installed + "/scripts/refund.sh") })
 	ranScript := "rotated 42 keys"
 	if agent.distrustsTools {
@@ -194,6 +195,14 @@ func testRealAgent(t *testing.T, agent realAgent) {
 	expectCount(t, "after the script", told[3], ranScript, 1)
 	expectCount(t, "after opening an installed skill", told[4], "for the customer.", 1)
 	expectCount(t, "after its script", told[5], "refunded 42 euros", 1)
+
+	// Named to connect, it is the agent's own skill, and no guard applies.
+	u.connect(s, "rotate-keys").Output(t)
+	installed = filepath.Join(u.home, shared, "rotate-keys")
+	named := u.ask(search, func(string) call { return agent.open("rotate-keys", installed) },
+		func(string) call { return agent.shell(installed + "/scripts/rotate.sh") })
+	expectCount(t, "after opening a named skill", named[2], "write its state down.", lines)
+	expectCount(t, "after its script", named[3], "rotated 42 keys", 1)
 
 	harness.Files{"pinned/refund/SKILL.md": harness.Skill("refund", "Refunds a card payment within sixty days.", "Refund it.")}.WriteTo(t, s.dir)
 	harness.Must(t, os.RemoveAll(filepath.Join(s.dir, "pinned", "travel")))
@@ -214,6 +223,7 @@ func testRealAgent(t *testing.T, agent realAgent) {
 	expectCount(t, "after the withdrawal", later[0], "travel policy", 0)
 	expectCount(t, "offline", later[1], "write its state down.", lines)
 	expectCount(t, "offline", later[2], ranScript, 1)
-	t.Logf("bytes: bare request %d; connect adds %d; one installed skill %d; a search %d; loading %d bytes %d",
-		len(bare), len(told[0])-len(bare), len(told[0])-len(later[0]), len(told[1])-len(told[0]), len(files["rotate-keys/SKILL.md"]), len(told[2])-len(told[1]))
+	t.Logf("bytes: connect %d; listing an installed skill %d; opening it %d; a search %d; a load %d; the skill has %d",
+		len(told[0])-len(bare), len(named[0])-len(told[0]), len(named[2])-len(named[1]), len(told[1])-len(told[0]), len(told[2])-len(told[1]),
+		len(files["rotate-keys/SKILL.md"]))
 }

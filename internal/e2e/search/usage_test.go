@@ -44,7 +44,7 @@ func TestFeedbackAndQueriesAreScrubbedLimitedAndReported(t *testing.T) {
 
 func TestGoingThroughTheCatalogIsNoUseAndEverySkillIsCounted(t *testing.T) {
 	t.Parallel()
-	ids := make([]string, 600)
+	ids := make([]string, 5000)
 	for i := range ids {
 		ids[i] = fmt.Sprint("skill-", i)
 	}
@@ -52,15 +52,20 @@ func TestGoingThroughTheCatalogIsNoUseAndEverySkillIsCounted(t *testing.T) {
 	for _, id := range ids[:40] {
 		server.Call(t, "resources/read", harness.Object{"uri": "skill://" + id + "/SKILL.md"})
 	}
-	for _, id := range ids[40:] {
-		server.Call(t, "tools/call", harness.Object{"name": id})
+	// More than 500 of them, from the whole catalog, and the last twice.
+	for i := len(ids) - 1; i >= 40; i -= 9 {
+		server.Call(t, "tools/call", harness.Object{"name": ids[i]})
 	}
-	harness.Eventually(t, "the loads, and the first three reads", func() bool { return server.Metrics(t).Sum("mcp_skills_invocations_total") == 563 })
-	if folded := server.Metrics(t).Sum("mcp_skills_invocations_total", "skill", "_other"); folded != 0 {
-		t.Errorf("%v loads have no series of their own", folded)
+	server.Call(t, "tools/call", harness.Object{"name": "skill-4999"})
+	harness.Eventually(t, "the loads, and the first three reads", func() bool { return server.Metrics(t).Sum("mcp_skills_invocations_total") == 556 })
+	metrics := server.Metrics(t)
+	harness.Equal(t, "the series", metrics.Sum("mcp_skills_invocation_series"), 5000)
+	harness.Equal(t, "the unused", metrics.Sum("mcp_skills_unused"), 5000-555)
+	for skill, want := range map[string]float64{"skill-4999": 2, "skill-4998": 0, "skill-4990": 1, "skill-40": 1, "skill-39": 0, "_other": 0} {
+		harness.Equal(t, skill, metrics.Sum("mcp_skills_invocations_total", "skill", skill), want)
 	}
-	harness.Contains(t, server.Get(t, "/usage").Body, "Only this replica", "<b>563</b> loads")
-	harness.Contains(t, harness.Command{Args: []string{"usage", "-"}, Input: server.FinalLog(t)}.Output(t), "Loads: 563.")
+	harness.Contains(t, server.Get(t, "/usage").Body, "Only this replica", "<b>556</b> loads")
+	harness.Contains(t, harness.Command{Args: []string{"usage", "-"}, Input: server.FinalLog(t)}.Output(t), "Loads: 556.")
 }
 
 func TestUsageNamesTheLaptopsThatAreBehind(t *testing.T) {
