@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"runtime/debug"
-	"slices"
 	"syscall"
 	"time"
 
@@ -34,9 +33,9 @@ const cleanUpTime = time.Second
 
 // Run does what the arguments ask, and returns the exit code.
 func Run(process Process) int {
-	if slices.Equal(process.Args, []string{"help", settingsTopic}) {
-		fmt.Fprint(process.Stdout, settingsHelp())
-		return errcode.ExitOK
+	if text, err := topicHelp(process.Args); text != "" || err != nil {
+		fmt.Fprint(process.Stdout, text)
+		return printErrors(process.Stderr, err, false)
 	}
 	cmd, args, err := findCommand(process.Args)
 	if err != nil {

@@ -9,26 +9,29 @@ import (
 	"github.com/org/mcp-skills-server/internal/config"
 )
 
-// commands lists everything besides serving, in the order of the help.
-func commands() []*command {
-	return []*command{
-		listCommand(),
-		lintCommand(),
-		diffCommand(),
-		newCommand(),
-		searchCommand(),
-		evalCommand(),
-		usageCommand(),
-		connectCommand(),
-		disconnectCommand(),
-		loginCommand(),
-		logoutCommand(),
-		pullCommand(),
-		tokenCreateCommand(),
-		tokenListCommand(),
-		tokenRevokeCommand(),
-		tokenExplainCommand(),
+// commandGroup is one line of the main help.
+type commandGroup struct {
+	summary  string
+	commands []*command
+}
+
+// commandGroups lists everything besides serving, in the order of the help.
+func commandGroups() []commandGroup {
+	return []commandGroup{
+		{"Put a server's skills into every agent on this machine; undo that", []*command{connectCommand(), disconnectCommand()}},
+		{"Keep or end a login to a server; copy its skills to a folder", []*command{loginCommand(), logoutCommand(), pullCommand()}},
+		{"Write a starter skill; show what is served; check it", []*command{newCommand(), listCommand(), lintCommand()}},
+		{"Find skills as an agent would; run the authors' test queries", []*command{searchCommand(), evalCommand()}},
+		{"Compare two sources; report what is used and missing, from logs", []*command{diffCommand(), usageCommand()}},
+		{"Tokens: create, list, revoke or explain", []*command{tokenCreateCommand(), tokenListCommand(), tokenRevokeCommand(), tokenExplainCommand()}},
 	}
+}
+
+func commands() (all []*command) {
+	for _, group := range commandGroups() {
+		all = append(all, group.commands...)
+	}
+	return all
 }
 
 // anyNumber is the maxArgs of a command that takes a list.

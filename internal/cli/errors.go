@@ -29,6 +29,7 @@ func printErrors(stderr io.Writer, err error, asJSON bool) int {
 			fmt.Fprintln(stderr)
 		}
 		fmt.Fprintln(stderr, problem.Block())
+		fmt.Fprint(stderr, offlineHelp(problem.Code))
 	}
 	return errcode.ExitCode(err)
 }

@@ -19,15 +19,21 @@ const (
 	helpWidth    = 100
 )
 
-// settingsTopic is the word after "help" that lists every setting.
-const settingsTopic = "settings"
-
-// mainSettings are those that most people need, in the order of the main help. The rest are under settingsTopic.
+// mainSettings are shown in full in the main help, in this order. All the others are under settingsTopic.
 func mainSettings() []string {
-	return []string{
-		"skills-dir", "project-root", "log-level", "oauth-client-id", "oauth-provider-url", "config", "source", "transport", "listen", "demo",
-	}
+	return []string{"skills-dir", "project-root", "log-level", "oauth-client-id", "oauth-provider-url"}
 }
+
+// briefFlags and briefOptions are the few more that most people need.
+const (
+	briefFlags   = "        --demo               Serve the built-in example skills\n"
+	briefOptions = `    -c, --config <FILE>               YAML configuration file
+        --source <SOURCE>             Skills from a folder, git+URL, oci://REF or https://SERVER
+        --transport <NAME>            How clients connect: stdio (the default) or http
+        --listen <ADDRESS>            Address for HTTP [default: 127.0.0.1:8080]
+
+`
+)
 
 func (c *command) help() string {
 	var b strings.Builder
@@ -47,12 +53,18 @@ func (c *command) help() string {
 			writeFlag(&b, flag, flagColumn)
 		}
 	}
+	if c.serves() {
+		b.WriteString(briefFlags)
+	}
 	b.WriteString("\nOPTIONS:\n")
 	for _, flag := range flags {
 		if flag.NoOptDefVal == "" {
 			writeFlag(&b, flag, optionColumn)
 			b.WriteByte('\n')
 		}
+	}
+	if c.serves() {
+		b.WriteString(briefOptions)
 	}
 	if len(c.examples) > 0 {
 		b.WriteString("EXAMPLES:\n")
@@ -83,10 +95,15 @@ func (c *command) flagsInHelp() []*pflag.Flag {
 
 func writeCommands(b *strings.Builder) {
 	fmt.Fprintf(b, "    %s <COMMAND> [--help]\n\nCOMMANDS:\n", buildinfo.Name)
-	for _, cmd := range commands() {
-		writeEntry(b, strings.TrimSpace(cmd.name+" "+cmd.args), flagColumn, cmd.summary)
+	for _, group := range commandGroups() {
+		var names []string
+		for _, cmd := range group.commands {
+			names = append(names, strings.Fields(cmd.name)[0])
+		}
+		writeEntry(b, strings.Join(slices.Compact(names), ", "), flagColumn, group.summary)
 	}
-	writeEntry(b, "help "+settingsTopic, flagColumn, "Show all the other options of the server, in groups")
+	writeEntry(b, "help "+settingsTopic, flagColumn, "Show every option of the server, in groups")
+	writeEntry(b, "help "+manualTopic+", help CODE", flagColumn, "Read the manual; explain an error code")
 }
 
 func settingsHelp() string {

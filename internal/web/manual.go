@@ -22,19 +22,12 @@ func (l links) manual(reference string) string {
 	return l.To(pathManual) + strings.Replace(reference, "#", "#"+markdown.IDPrefix, 1)
 }
 
-func readManual(name string) (title, body string, ok bool) {
-	text, err := docs.Pages.ReadFile(name)
-	_, titled, _ := strings.Cut(string(text), "# ")
-	title, body, _ = strings.Cut(titled, "\n")
-	return title, body, err == nil
-}
-
 func (s *Site) showManual(req *request) error {
 	name := req.r.PathValue("name")
 	if name == "" {
 		return s.redirect(req, pathManual+"catalog-page.md")
 	}
-	title, body, ok := readManual(name)
+	title, body, ok := docs.Read(name)
 	if !ok {
 		return noSuchPage()
 	}
@@ -54,7 +47,7 @@ func (s *Site) showManual(req *request) error {
 	content := manualPage{Title: title, Rendered: rendered}
 	entries, _ := docs.Pages.ReadDir(".") // It is in the binary.
 	for _, entry := range entries {
-		title, _, _ := readManual(entry.Name())
+		title, _, _ := docs.Read(entry.Name())
 		content.Pages = append(content.Pages, facet{Name: title, URL: s.links.manual(entry.Name()), On: entry.Name() == name})
 	}
 	s.render(req, http.StatusOK, page{Template: "manual", Title: title, Content: content})

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -65,7 +66,7 @@ OPTIONS:
                                       [env: MCP_OAUTH_PROVIDER_URL]
 `, "\nEXAMPLES:\n    # Start server with defaults\n    mcp-skills-server\n",
 		"\nFor more information, visit: https://github.com/org/mcp-skills-server\n")
-	const twoScreens = 100
+	const twoScreens = 64
 	if lines := strings.Count(result.Stdout, "\n"); lines > twoScreens {
 		t.Errorf("the help has %d lines", lines)
 	}
@@ -134,15 +135,42 @@ func TestEachCommandHasHelp(t *testing.T) {
 	overview := harness.Run(t, "--help").Stdout
 	_, commands, _ := strings.Cut(overview, "COMMANDS:")
 	commands, _, _ = strings.Cut(commands, "\n    help settings")
-	harness.Contains(t, commands, "\n    list ", "\n    lint ", "\n    token explain ")
-	for _, match := range regexp.MustCompile(`\n    ([a-z]+( [a-z]+)?)`).FindAllStringSubmatch(commands, -1) {
-		name := match[1]
+	names := []string{"token create", "token list", "token revoke", "token explain"}
+	for _, match := range regexp.MustCompile(`\n    ([a-z]+(?:, [a-z]+)+)`).FindAllStringSubmatch(commands, -1) {
+		names = append(names, strings.Split(match[1], ", ")...)
+	}
+	harness.Equal(t, "commands", len(names), 16)
+	for _, name := range names {
 		words := strings.Fields(name)
 		for _, args := range [][]string{append(words, "--help"), append([]string{"help"}, words...)} {
 			result := harness.Run(t, args...)
 			wantExit(t, result, 0)
 			harness.Contains(t, result.Stdout, "USAGE:\n    mcp-skills-server "+name+" [FLAGS]")
 		}
+	}
+}
+
+func TestTheMainHelpAgreesWithTheSettings(t *testing.T) {
+	overview := harness.Run(t, "--help").Stdout
+	for _, setting := range config.Settings() {
+		if slices.Contains([]string{"demo", "config", "source", "transport", "listen"}, setting.Name) {
+			harness.Contains(t, harness.LineWith(t, overview, "--"+setting.Name+" "), append(setting.Values, setting.Arg, setting.Default)...)
+		}
+	}
+}
+
+func TestAnErrorLeadsToTheManualWithNoNetwork(t *testing.T) {
+	failed := harness.Run(t, "--skills-dir", filepath.Join(t.TempDir(), "absent"))
+	_, command, _ := strings.Cut(harness.LineWith(t, failed.Stderr, "with no browser"), "mcp-skills-server ")
+	page := harness.Run(t, strings.Fields(command)...)
+	wantExit(t, page, 0)
+	harness.Contains(t, page.Stdout, "# Loading\n")
+	harness.Contains(t, harness.Run(t, "help", "manual").Stdout, "\n    runbooks ", "Writing a skill")
+	harness.InOrder(t, harness.Run(t, "help", "err_mcp_319").Stdout, "ERR_MCP_319: Skill blocked", "To fix this issue:", "help manual releases")
+	for _, unknown := range [][]string{{"help", "manual", "../README"}, {"help", "ERR_MCP_999"}} {
+		result := harness.Run(t, unknown...)
+		wantExit(t, result, 1)
+		harness.Contains(t, result.Stderr, unknown[len(unknown)-1], "help manual")
 	}
 }
 
