@@ -11,14 +11,12 @@ const referenceIntro = `# Configuration
 <!-- Generated from internal/config by "make generate". Do not edit. -->
 
 Nothing is required. A setting comes from the first of these that gives it: a flag, an ´MCP_*´ environment variable,
-the YAML file named by ´--config´, the default. ´--validate-config´ checks everything and exits with 0 or 4.
+the YAML file named by ´--config´, the default. A key in the file is the variable in camelCase, without ´MCP_´; only
+´--request-timeout´ differs, as below. ´--validate-config´ checks everything.
 
 ´´´yaml
 skillsDir: /srv/skills
-transport: http
-listen: 0.0.0.0:8080
 publicUrl: https://skills.example.com
-tokensFile: /etc/mcp-skills-server/tokens.yaml
 pin: [code-review, release-notes]
 policies:
   defaultTimeout: 10s
@@ -35,10 +33,8 @@ policies:
 | Path | Relative to the working directory, in the file too. A leading ´~´ is the home directory |
 | Secret | Never a flag. Give the variable or the key, or name a file that holds it: add ´_FILE´ to the variable, or ´File´ to the key |
 
-An unknown flag or key is an error that suggests the nearest one, and all mistakes are reported together. An unknown
-´MCP_*´ variable is ignored, because Kubernetes sets some, and an empty variable or key counts as unset. The file may be
-UTF-8, or UTF-16 with a byte order mark, with any line ends, up to 8 MiB. Tracing takes the standard ´OTEL_*´ variables: see
-[observability.md](observability.md).
+An unknown flag or key is an error. An unknown ´MCP_*´ variable is ignored, because Kubernetes sets some, and an empty value
+counts as unset. The file is UTF-8, or UTF-16 with a byte order mark, up to 8 MiB. [Tracing](observability.md#traces) takes ´OTEL_*´.
 `
 
 // Reference returns the text of docs/configuration.md.
@@ -49,7 +45,7 @@ func Reference() string {
 	for _, setting := range Settings() {
 		if setting.Section != section {
 			section = setting.Section
-			fmt.Fprintf(&b, "\n## %s\n\n| Flag | Variable | Key | Default | Meaning |\n|---|---|---|---|---|\n", section)
+			fmt.Fprintf(&b, "\n## %s\n\n| Flag | Variable | Default | Meaning |\n|---|---|---|---|\n", section)
 		}
 		for _, cell := range setting.referenceCells() {
 			b.WriteString("| " + strings.ReplaceAll(cell, "|", `\|`) + " ")
@@ -78,7 +74,7 @@ func (s *Setting) referenceCells() []string {
 	if kind, noted := map[Kind]string{KindList: "List", KindSecret: "Secret"}[s.Kind]; noted {
 		meaning += ". " + kind
 	}
-	return []string{flag, code(s.Env), code(s.Key), fallback, meaning}
+	return []string{flag, code(s.Env), fallback, meaning}
 }
 
 func code(text string) string {

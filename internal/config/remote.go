@@ -10,7 +10,7 @@ import (
 // Remote configures git and OCI sources, and their refresh. A source's credentials
 // are in variables named after it, which package remote reads.
 type Remote struct {
-	CacheDir       string   `name:"cache-dir" arg:"DIR" shown:"in the user's cache directory" help:"Where git and OCI sources are kept"`
+	CacheDir       string   `name:"cache-dir" arg:"DIR" shown:"in the user's cache directory" help:"Where remote sources are kept"`
 	MaxSize        Size     `name:"source-max-size" default:"512MiB" min:"1KiB" max:"64GiB" help:"Most that one revision of a remote source may download, or unpack to"`
 	MaxFiles       int      `name:"source-max-files" default:"100000" min:"1" max:"10000000" help:"Most files and folders in one revision of a remote source"`
 	CAFile         string   `name:"source-ca-file" arg:"FILE" help:"Certificate authorities to trust for remote sources, beside the system's"`

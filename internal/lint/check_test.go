@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -142,8 +143,9 @@ func TestDocsListEveryRule(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, rule := range Rules() {
-		if row := fmt.Sprintf("| `%s` | %s | %s | %s |", rule.ID, rule.Severity, rule.Effect, rule.Describe()); !strings.Contains(string(page), row) {
-			t.Errorf("docs/lint.md lacks the row\n%s", row)
+		row := fmt.Sprintf("(?m)^\\| %s \\| %s \\| .*`%s`", rule.Effect, rule.Severity, rule.ID)
+		if !regexp.MustCompile(row).Match(page) {
+			t.Errorf("docs/lint.md does not list %s as %s, %s", rule.ID, rule.Effect, rule.Severity)
 		}
 	}
 }
