@@ -15,6 +15,7 @@ import (
 
 	"github.com/org/mcp-skills-server/internal/errcode"
 	"github.com/org/mcp-skills-server/internal/eval"
+	"github.com/org/mcp-skills-server/internal/format"
 	"github.com/org/mcp-skills-server/internal/skill"
 )
 
@@ -68,7 +69,8 @@ func writeStarter(inv *invocation, description string) error {
 	if err := createFile(queries, eval.Starter(name)); err != nil && !errors.Is(err, fs.ErrExist) {
 		return errcode.New(errcode.CannotWrite, "").With("Path", queries).Wrap(err)
 	}
-	_, err := fmt.Fprintf(inv.Stdout, "Created %s\nEdit it, then check it with: mcp-skills-server lint %s\nPut requests that should find it in %s, for: mcp-skills-server eval\n", file, dir, queries)
+	_, err := fmt.Fprintf(inv.Stdout, "Created %s\nEdit it, then check it with: mcp-skills-server lint %s\n"+
+		"Put requests that should find it in %s, for: mcp-skills-server eval %s\n", file, format.ShellWord(dir), queries, format.ShellWord(filepath.Dir(dir)))
 	return err
 }
 
