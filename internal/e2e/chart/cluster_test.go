@@ -64,7 +64,7 @@ func startCluster(t *testing.T) cluster {
 	awaitReadiness(t, apiServer, identity.client(t), "https://"+address+"/readyz")
 	c := noCluster(t)
 	c.env = append(c.env, "KUBECONFIG="+filepath.Join(dir, "kubeconfig"))
-	c.command(t, "kubectl", "create", "--filename", testdata(t, "crds.yaml")).Output(t)
+	c.command(t, "kubectl", append([]string{"create"}, publishedCRDs(t)...)...).Output(t)
 	c.command(t, "kubectl", "wait", "--for=condition=Established", "--all", "crd").Output(t)
 	return c
 }

@@ -32,6 +32,7 @@ func TestOnACluster(t *testing.T) {
 		"defaults give a closed server":  defaultsGiveAClosedServer,
 		"sources and OAuth and a hook":   sourcesOAuthAndAWebhook,
 		"existing Secrets and TLS":       existingSecretsAndTLS,
+		"custom resources are valid":     customResourcesFitTheirDefinitions,
 		"an anonymous server":            anAnonymousServer,
 	}
 	for name, flag := range valueSets(t) {
