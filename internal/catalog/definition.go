@@ -78,6 +78,21 @@ func (s *Skill) Matches(def *Definition) bool {
 		slices.Equal(s.def.EmptyDirs, def.EmptyDirs) && slices.Equal(s.def.Notes, def.Notes)
 }
 
+// Successor is NewSkill for the folder of s in a later tree. It keeps what the linter found, if that still holds.
+func (s *Skill) Successor(def Definition) *Skill {
+	next := NewSkill(def)
+	sameFile := func(a, b File) bool {
+		a.Real = b.Real
+		return a == b
+	}
+	if s.isLinted.Load() && !s.lookedAbove.Load() && s.Document == def.Document && s.ID == def.ID &&
+		slices.Equal(s.def.Named, def.Named) && slices.EqualFunc(s.def.Files, def.Files, sameFile) && slices.Equal(s.def.Notes, def.Notes) {
+		next.lintOnce.Do(func() { next.linted = s.linted })
+		next.isLinted.Store(true)
+	}
+	return next
+}
+
 // SameContent reports whether clients read the same of both skills.
 func (s *Skill) SameContent(other *Skill) bool { return s.sum == other.sum }
 

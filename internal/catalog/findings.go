@@ -87,6 +87,7 @@ func (s *Skill) readRequirements() (requires []skill.Requirement) {
 // isAbove reports whether a path leads to a file from a folder above the skill, such as its plugin's.
 // It does not look into a skill that holds this one, which the caller may not see.
 func (s *Skill) isAbove(file string) (found bool) {
+	s.lookedAbove.Store(true)
 	s.withTree(func(tree fs.FS, dir string) {
 		for tree != nil && dir != "." && !found {
 			dir = path.Dir(dir)

@@ -42,6 +42,7 @@ type Skill struct {
 	lintOnce     sync.Once
 	linted       []skill.Finding
 	isLinted     atomic.Bool
+	lookedAbove  atomic.Bool // its findings depend on files that are not its own
 	requiresOnce sync.Once
 	requires     []skill.Requirement
 }

@@ -42,10 +42,13 @@ func (s *scanner) build(l *loaded, byPath map[string]*loaded) {
 	s.share(def, l, byPath)
 	slices.SortFunc(def.Files, func(a, b catalog.File) int { return strings.Compare(a.Path, b.Path) })
 
-	if before := s.before.folder(l.path); before != nil && before.skill != nil && before.skill.Matches(def) && before.sameManifests(l) {
-		l.skill = before.skill
-	} else {
+	switch before := s.before.folder(l.path); {
+	case before == nil || before.skill == nil || !before.sameManifests(l):
 		l.skill = catalog.NewSkill(*def)
+	case before.skill.Matches(def):
+		l.skill = before.skill
+	default:
+		l.skill = before.skill.Successor(*def)
 	}
 }
 

@@ -11,7 +11,9 @@ import (
 
 	"github.com/org/mcp-skills-server/internal/catalog/catalogtest"
 	"github.com/org/mcp-skills-server/internal/errcode"
+	"github.com/org/mcp-skills-server/internal/lint"
 	"github.com/org/mcp-skills-server/internal/loader"
+	"github.com/org/mcp-skills-server/internal/skill"
 	"github.com/org/mcp-skills-server/internal/source"
 )
 
@@ -103,6 +105,34 @@ func TestARemoteIsRetriedThenPolled(t *testing.T) {
 		catalogtest.Equal(t, "revisions", []string{catalogtest.One(t, all(c), "a").SourceRevision, c.Status().Sources[0].Revision}, []string{"c2", "c2"})
 		catalogtest.Equal(t, "document kept across commits", catalogtest.One(t, all(c), "a").Document == first.Document, true)
 	})
+}
+
+func TestFindingsAreKeptAcrossCommitsWhileTheyHold(t *testing.T) {
+	text := func(name, body string) string {
+		return "---\nname: " + name + "\ndescription: Use when testing.\n---\n" + body + "\n"
+	}
+	files := catalogtest.Files{
+		"kept/SKILL.md": text("kept", "See [notes](absent.md)."), "mended/SKILL.md": text("mended", "See [notes](notes.md)."),
+		"above/SKILL.md": text("above", "Read `references/guide.md` first."), "above/references/other.md": "Other.",
+	}
+	repo := &fakeRemote{tree: commit(t, "c1", files)}
+	c := open(t, Options{Sources: []source.Source{repo}})
+	refresh(t, c)
+	missing := func(findings []skill.Finding) (ids []string) {
+		for _, f := range findings {
+			if f.Rule == lint.RuleFileMissing {
+				ids = append(ids, f.Skill)
+			}
+		}
+		return ids
+	}
+	catalogtest.Equal(t, "at first", missing(c.Current().Findings()), []string{"above", "kept", "mended"})
+
+	files["mended/notes.md"], files["references/guide.md"] = "Notes.", "A guide."
+	repo.set(commit(t, "c2", files), nil)
+	refresh(t, c)
+	catalogtest.Equal(t, "known without linting", missing(c.Current().KnownFindings()), []string{"kept"})
+	catalogtest.Equal(t, "after linting", missing(c.Current().Findings()), []string{"kept"})
 }
 
 func TestAFailedRefreshIsRetried(t *testing.T) {

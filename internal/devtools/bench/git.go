@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/org/mcp-skills-server/internal/auth"
 	"github.com/org/mcp-skills-server/internal/devtools/githost"
 	"github.com/org/mcp-skills-server/internal/devtools/mcpclient"
 )
@@ -21,8 +22,8 @@ const (
 	wireBytes                 = "bytes on the wire"
 )
 
-// measureGit compares a commit that edits one skill with the first fetch. Both last until the server is idle again, and so
-// include loading and indexing. The first fetch leaves out what starting with the examples costs.
+// measureGit compares a commit that edits one skill with the first fetch. Both include loading, indexing and linting.
+// The first fetch leaves out what starting with the examples costs.
 func (b *bench) measureGit(ctx context.Context) error {
 	if !b.wants(caseGitEdit) || !slices.Contains(b.serverNames, fromGit) {
 		return nil
@@ -35,16 +36,20 @@ func (b *bench) measureGit(ctx context.Context) error {
 		return err
 	}
 	defer host.Close()
+	admin, err := auth.CreateToken(b.path(tokensFile), auth.Token{Subject: "operator", Admin: true})
+	if err != nil {
+		return err
+	}
 	for round := range b.starts {
 		fmt.Fprintf(b.progress, "A git source, round %d of %d\n", round+1, b.starts)
-		if err := b.fetchAndEdit(ctx, host, round); err != nil {
+		if err := b.fetchAndEdit(ctx, host, admin, round); err != nil {
 			return fmt.Errorf("from git: %w", err)
 		}
 	}
 	return nil
 }
 
-func (b *bench) fetchAndEdit(ctx context.Context, host *githost.Host, round int) error {
+func (b *bench) fetchAndEdit(ctx context.Context, host *githost.Host, admin string, round int) error {
 	start, err := b.cpuOfStarting(ctx)
 	if err != nil {
 		return err
@@ -52,12 +57,13 @@ func (b *bench) fetchAndEdit(ctx context.Context, host *githost.Host, round int)
 	ping := newRequest(version2025, mcpclient.Call{Method: "ping"}, func(*result) error { return nil })
 	transferred := host.Transferred()
 	s := b.deployed(fromGit, "", b.binary, ping, []string{"--source", host.Source(), "--cache-dir", b.path(fmt.Sprint("cache", round)), "--source-poll-interval", "0"})
-	s.env = []string{"MCP_WEBHOOK_SECRET=" + b.token}
+	s.env = []string{"MCP_WEBHOOK_SECRET=" + admin}
 	p, err := b.start(ctx, s)
 	if err != nil {
 		return err
 	}
 	defer p.stop()
+	operator := &mcpclient.Client{URL: p.endpoint.url(), Token: admin, HTTP: p.endpoint.httpClient(), Timeout: patience}
 	cpu := start
 	record := func(name string, served skill) error {
 		for began := time.Now(); ; time.Sleep(100 * time.Millisecond) {
@@ -70,8 +76,13 @@ func (b *bench) fetchAndEdit(ctx context.Context, host *githost.Host, round int)
 		if _, _, err := p.endpoint.ask(search("balanced", served)); err != nil {
 			return err
 		}
+		// The page finishes the linting, which the server would otherwise spread over minutes.
+		if _, err := operator.Get(ctx, "/status").Content(); err != nil {
+			return fmt.Errorf("the status page: %w", err)
+		}
 		after, err := p.awaitQuiet(b.duration)
 		b.results.add(name, fromGit, sample{cpuMicros: 1000 * millis(after-cpu), wireBytes: float64(host.Transferred() - transferred)})
+		fmt.Fprintf(b.progress, "%s: %s of CPU, %d bytes\n", name, (after - cpu).Round(time.Millisecond), host.Transferred()-transferred)
 		cpu, transferred = after, host.Transferred()
 		return err
 	}
@@ -83,8 +94,7 @@ func (b *bench) fetchAndEdit(ctx context.Context, host *githost.Host, round int)
 	if err := errors.Join(edited.write(b.path(fromGit)), host.Commit(ctx, edited.name)); err != nil {
 		return err
 	}
-	webhook := &mcpclient.Client{URL: p.endpoint.url(), Token: b.token, HTTP: p.endpoint.httpClient(), Timeout: patience}
-	if got := webhook.Do(webhook.Request(ctx, http.MethodPost, "/hooks/refresh", nil)); got.Status != http.StatusAccepted {
+	if got := operator.Do(operator.Request(ctx, http.MethodPost, "/hooks/refresh", nil)); got.Status != http.StatusAccepted {
 		return fmt.Errorf("the webhook: %s", got)
 	}
 	return record(caseGitEdit, edited)
