@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/org/mcp-skills-server/internal/app"
 	"github.com/org/mcp-skills-server/internal/catalog"
 	"github.com/org/mcp-skills-server/internal/eval"
+	"github.com/org/mcp-skills-server/internal/prettyjson"
 	"github.com/org/mcp-skills-server/internal/source"
 )
 
@@ -34,7 +34,7 @@ func evalCommand() *command {
 }
 
 func runEval(ctx context.Context, inv *invocation, format string) error {
-	writers := []func(*eval.Report, io.Writer) error{printEval, printEvalAsJSON, (*eval.Report).WriteJUnit}
+	writers := []func(*eval.Report, io.Writer) error{printEval, prettyjson.Write[*eval.Report], (*eval.Report).WriteJUnit}
 	chosen, err := choose(inv.Config, "format", format, "text", "json", "junit")
 	if err != nil {
 		return err
@@ -68,10 +68,4 @@ func printEval(report *eval.Report, out io.Writer) error {
 		}
 	}
 	return nil
-}
-
-func printEvalAsJSON(report *eval.Report, out io.Writer) error {
-	encoder := json.NewEncoder(out)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(report)
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/org/mcp-skills-server/internal/app"
 	"github.com/org/mcp-skills-server/internal/catalog"
+	"github.com/org/mcp-skills-server/internal/prettyjson"
 	"github.com/org/mcp-skills-server/internal/skill"
 )
 
@@ -111,9 +111,7 @@ func printSkills(out io.Writer, skills []listedSkill) error {
 }
 
 func printSkillsAsJSON(out io.Writer, skills []listedSkill) error {
-	encoder := json.NewEncoder(out)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(struct {
+	return prettyjson.Write(struct {
 		Skills []listedSkill `json:"skills"`
-	}{skills})
+	}{skills}, out)
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/org/mcp-skills-server/internal/app"
 	"github.com/org/mcp-skills-server/internal/errcode"
+	"github.com/org/mcp-skills-server/internal/prettyjson"
 	"github.com/org/mcp-skills-server/internal/search"
 	"github.com/org/mcp-skills-server/internal/textfile"
 )
@@ -136,12 +136,10 @@ func printHitsAsJSON(out io.Writer, result search.Result, hasMore bool) error {
 	for i, h := range result.Hits {
 		hits[i] = hit{h.Skill.ID, h.Skill.Name, h.Skill.WrittenTitle(), h.Skill.Description, h.Skill.URI, h.Relevance}
 	}
-	encoder := json.NewEncoder(out)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(struct {
+	return prettyjson.Write(struct {
 		Results    []hit   `json:"results"`
 		HasMore    bool    `json:"hasMore"`
 		SearchTime float64 `json:"searchTime"`
 		Hint       string  `json:"hint,omitempty"`
-	}{hits, hasMore, float64(result.Took.Microseconds()) / 1000, result.Note})
+	}{hits, hasMore, float64(result.Took.Microseconds()) / 1000, result.Note}, out)
 }

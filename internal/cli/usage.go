@@ -13,6 +13,7 @@ import (
 
 	"github.com/org/mcp-skills-server/internal/app"
 	"github.com/org/mcp-skills-server/internal/errcode"
+	"github.com/org/mcp-skills-server/internal/prettyjson"
 	"github.com/org/mcp-skills-server/internal/usage"
 )
 
@@ -39,7 +40,7 @@ func usageCommand() *command {
 }
 
 func (f *usageFlags) run(ctx context.Context, inv *invocation) (err error) {
-	writers := []func(*usage.Report, io.Writer) error{(*usage.Report).WriteText, (*usage.Report).WriteJSON, (*usage.Report).WriteCSV}
+	writers := []func(*usage.Report, io.Writer) error{(*usage.Report).WriteText, prettyjson.Write[*usage.Report], (*usage.Report).WriteCSV}
 	chosen, err := choose(inv.Config, "format", f.format, "text", "json", "csv")
 	if err != nil {
 		return err

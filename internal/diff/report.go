@@ -1,7 +1,6 @@
 package diff
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/org/mcp-skills-server/internal/clip"
 	"github.com/org/mcp-skills-server/internal/errcode"
+	"github.com/org/mcp-skills-server/internal/prettyjson"
 )
 
 const (
@@ -161,10 +161,8 @@ func codeSpan(text string) string {
 
 // WriteJSON writes one object, whose version changes only if a field is removed or changes meaning.
 func (r Report) WriteJSON(w io.Writer) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(struct {
+	return prettyjson.Write(struct {
 		Version int      `json:"version"`
 		Changes []Change `json:"changes"`
-	}{1, append([]Change{}, r...)})
+	}{1, append([]Change{}, r...)}, w)
 }

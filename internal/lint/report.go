@@ -1,7 +1,6 @@
 package lint
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"strconv"
@@ -9,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/org/mcp-skills-server/internal/format"
+	"github.com/org/mcp-skills-server/internal/prettyjson"
 	"github.com/org/mcp-skills-server/internal/skill"
 )
 
@@ -74,7 +74,7 @@ func visible(text string) string {
 
 // WriteJSON writes one object, whose version changes only if a field is removed or changes meaning.
 func (r Report) WriteJSON(w io.Writer) error {
-	return writeIndented(w, struct {
+	return prettyjson.Write(struct {
 		Version  int       `json:"version"`
 		Served   int       `json:"served"`
 		Skipped  int       `json:"skipped"`
@@ -82,12 +82,5 @@ func (r Report) WriteJSON(w io.Writer) error {
 		Warnings int       `json:"warnings"`
 		Info     int       `json:"info"`
 		Findings []Located `json:"findings"`
-	}{1, r.Served, r.Skipped, r.Count(failure), r.Count(warning), r.Count(advice), append([]Located{}, r.Findings...)})
-}
-
-func writeIndented(w io.Writer, document any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(document)
+	}{1, r.Served, r.Skipped, r.Count(failure), r.Count(warning), r.Count(advice), append([]Located{}, r.Findings...)}, w)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/org/mcp-skills-server/internal/buildinfo"
 	"github.com/org/mcp-skills-server/internal/errcode"
+	"github.com/org/mcp-skills-server/internal/prettyjson"
 	"github.com/org/mcp-skills-server/internal/skill"
 )
 
@@ -83,7 +84,7 @@ func (r Report) WriteSARIF(w io.Writer) error {
 		place.Artifact.URI, place.Region.StartLine = fileURI(f.Path), max(f.Line, 1)
 		run.Results = append(run.Results, result)
 	}
-	return writeIndented(w, sarifLog{Schema: "https://json.schemastore.org/sarif-2.1.0.json", Version: "2.1.0", Runs: []sarifRun{run}})
+	return prettyjson.Write(sarifLog{Schema: "https://json.schemastore.org/sarif-2.1.0.json", Version: "2.1.0", Runs: []sarifRun{run}}, w)
 }
 
 func sarifLevel(severity skill.Severity) string {

@@ -3,7 +3,6 @@ package usage
 import (
 	"cmp"
 	"encoding/csv"
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -168,13 +167,6 @@ func (r *Report) WriteText(w io.Writer) error {
 	}
 	fmt.Fprintln(out, "\nAn agent that reads an installed skill from its own disk is not seen.")
 	return out.Flush()
-}
-
-// WriteJSON writes the report for a program.
-func (r *Report) WriteJSON(w io.Writer) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(r)
 }
 
 // WriteCSV writes one table, whose first column says what each row is.
