@@ -25,13 +25,14 @@ func (v *View) filters(s *Skill) bool { return s.def.HasOthers && v.Restricted()
 // SameForAll reports whether everyone who sees the skill sees all of its files.
 func (s *Skill) SameForAll() bool { return !s.def.HasOthers }
 
-func (v *View) hides(f File) bool { return f.Owner != "" && !v.allows(f.Owner) }
+// Hides reports whether the file belongs to a hidden skill, though it is in the folder of a visible one.
+func (v *View) Hides(f File) bool { return f.Owner != "" && !v.allows(f.Owner) }
 
 func (v *View) visible(s *Skill, files []File) []File {
 	if !v.filters(s) {
 		return files
 	}
-	return slices.DeleteFunc(slices.Clone(files), v.hides)
+	return slices.DeleteFunc(slices.Clone(files), v.Hides)
 }
 
 // Files returns the skill's files sorted by path: SKILL.md, its supporting files,
@@ -40,7 +41,7 @@ func (v *View) Files(s *Skill) []File { return v.visible(s, s.def.Files) }
 
 // File returns one of Files by its path.
 func (v *View) File(s *Skill, path string) (File, bool) {
-	if i, ok := findFile(s.def.Files, path); ok && !v.hides(s.def.Files[i]) {
+	if i, ok := findFile(s.def.Files, path); ok && !v.Hides(s.def.Files[i]) {
 		return s.def.Files[i], true
 	}
 	return File{}, false
@@ -72,7 +73,7 @@ func (v *View) Dir(s *Skill, dir string) (string, bool) {
 	prefix := slashpath.Composed(dir) + "/"
 	for _, files := range [][]File{s.def.Files, s.def.EmptyDirs} {
 		for _, f := range files {
-			if strings.HasPrefix(slashpath.Composed(f.Path)+"/", prefix) && !v.hides(f) {
+			if strings.HasPrefix(slashpath.Composed(f.Path)+"/", prefix) && !v.Hides(f) {
 				return strings.Join(strings.Split(f.Path, "/")[:strings.Count(prefix, "/")], "/"), true
 			}
 		}

@@ -18,13 +18,15 @@ type Patterns struct {
 	// exact is true for a folder, with all that is below it, and false for one id.
 	exact map[string]bool
 	globs []string
+	// prefixes are sorted, none starts another, and every id that matches starts with one.
+	prefixes []string
 }
 
 const patternSyntax = `*?[{\`
 
 // NewPatterns takes valid doublestar patterns.
 func NewPatterns(patterns []string) Patterns {
-	p := Patterns{written: patterns, exact: make(map[string]bool, len(patterns))}
+	p := Patterns{written: patterns, prefixes: shortestPrefixes(patterns), exact: make(map[string]bool, len(patterns))}
 	for _, pattern := range patterns {
 		pattern = slashpath.Composed(pattern)
 		if literal, folder := strings.CutSuffix(pattern, "/**"); !strings.ContainsAny(literal, patternSyntax) {
@@ -58,7 +60,7 @@ func (p Patterns) Match(id string) bool {
 
 // MatchAny reports whether any of the skills, which are sorted by id, matches.
 func (p Patterns) MatchAny(skills []*Skill) bool {
-	for s := range withPrefixes(skills, p.prefixes()) {
+	for _, s := range withPrefixes(skills, p.prefixes) {
 		if p.Match(s.ID) {
 			return true
 		}
@@ -67,12 +69,12 @@ func (p Patterns) MatchAny(skills []*Skill) bool {
 }
 
 // withPrefixes yields the skills whose ids start with one of the prefixes.
-func withPrefixes(sorted []*Skill, prefixes []string) iter.Seq[*Skill] {
-	return func(yield func(*Skill) bool) {
+func withPrefixes(sorted []*Skill, prefixes []string) iter.Seq2[int, *Skill] {
+	return func(yield func(int, *Skill) bool) {
 		for _, prefix := range prefixes {
 			i, _ := slices.BinarySearchFunc(sorted, prefix, func(s *Skill, prefix string) int { return strings.Compare(s.ID, prefix) })
 			for ; i < len(sorted) && strings.HasPrefix(sorted[i].ID, prefix); i++ {
-				if !yield(sorted[i]) {
+				if !yield(i, sorted[i]) {
 					return
 				}
 			}
@@ -80,10 +82,9 @@ func withPrefixes(sorted []*Skill, prefixes []string) iter.Seq[*Skill] {
 	}
 }
 
-// prefixes returns sorted texts, none of which starts another, such that every id that matches starts with one.
-func (p Patterns) prefixes() []string {
-	all := make([]string, len(p.written))
-	for i, pattern := range p.written {
+func shortestPrefixes(patterns []string) []string {
+	all := make([]string, len(patterns))
+	for i, pattern := range patterns {
 		all[i] = literalPrefix(pattern)
 	}
 	slices.Sort(all)

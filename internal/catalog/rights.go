@@ -110,7 +110,7 @@ type Withdrawal struct {
 // Withdrawals returns the caller's blocks, less the patterns that could only be about skills that they may not see.
 func (v *View) Withdrawals() []Withdrawal {
 	var all []Withdrawal
-	allowed := v.rights.Allowed.prefixes()
+	allowed := v.rights.Allowed.prefixes
 	for _, block := range v.rights.Blocks {
 		for _, pattern := range block.Skills.written {
 			prefix, literal := literalPrefix(pattern), !strings.ContainsAny(pattern, patternSyntax)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"iter"
 	"slices"
 	"strings"
 	"sync"
@@ -24,10 +25,11 @@ type View struct {
 	rights     *Rights // never nil
 	restricted bool
 
-	skillsOnce, revisionOnce sync.Once
-	skills                   []*Skill
-	revision                 string
-	derived                  sync.Map
+	positionsOnce, skillsOnce, revisionOnce sync.Once
+	positions                               []int32
+	skills                                  []*Skill
+	revision                                string
+	derived                                 sync.Map
 }
 
 func newView(s *Snapshot, visibility Visibility) *View {
@@ -64,15 +66,18 @@ func (v *View) Revision() string {
 }
 
 func (v *View) hash() string {
-	hash := sha256.New()
-	for _, s := range v.Skills() {
+	hash, sums := sha256.New(), make([]byte, 0, sha256.Size+1)
+	for _, position := range v.Positions() {
+		s := v.snapshot.skills[position]
 		sum := s.sum
 		if v.filters(s) {
 			sum = s.hash(v.Files(s), v.visible(s, s.def.EmptyDirs))
 		}
-		if hash.Write(sum[:]); v.Pinned(s) {
-			hash.Write([]byte{1})
+		if sums = append(sums, sum[:]...); v.Pinned(s) {
+			sums = append(sums, 1)
 		}
+		hash.Write(sums)
+		sums = sums[:0]
 	}
 	return hex.EncodeToString(hash.Sum(nil)[:8])
 }
@@ -83,18 +88,38 @@ func (v *View) Skills() []*Skill {
 		return v.snapshot.skills
 	}
 	v.skillsOnce.Do(func() {
-		prefixes := []string{""}
-		if v.visibility == v.rights {
-			prefixes = v.rights.Allowed.prefixes()
+		v.skills = make([]*Skill, len(v.Positions()))
+		for i, position := range v.Positions() {
+			v.skills[i] = v.snapshot.skills[position]
 		}
-		for s := range withPrefixes(v.snapshot.skills, prefixes) {
-			if v.shows(s) {
-				v.skills = append(v.skills, s)
-			}
-		}
-		v.snapshot.listed.Add(int64(len(v.skills)))
 	})
 	return v.skills
+}
+
+// Positions returns where each of Skills is among the snapshot's.
+func (v *View) Positions() []int32 {
+	v.positionsOnce.Do(func() {
+		for position := range v.All() {
+			v.positions = append(v.positions, int32(position))
+		}
+		v.snapshot.listed.Add(int64(len(v.positions)))
+	})
+	return v.positions
+}
+
+// All yields Positions and Skills without making either list, for a caller that may stop early.
+func (v *View) All() iter.Seq2[int, *Skill] {
+	prefixes := []string{""}
+	if v.visibility == v.rights {
+		prefixes = v.rights.Allowed.prefixes
+	}
+	return func(yield func(int, *Skill) bool) {
+		for position, s := range withPrefixes(v.snapshot.skills, prefixes) {
+			if v.shows(s) && !yield(position, s) {
+				return
+			}
+		}
+	}
 }
 
 func (v *View) shows(s *Skill) bool {

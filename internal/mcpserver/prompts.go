@@ -26,9 +26,11 @@ const (
 // promptSkills returns the skills that a user may invoke.
 func promptSkills(view *catalog.View) []*catalog.Skill {
 	type key struct{}
-	return catalog.Derive(view, key{}, func() []*catalog.Skill {
-		return slices.DeleteFunc(slices.Clone(view.Skills()), func(sk *catalog.Skill) bool { return !sk.UserInvocable })
-	})
+	return catalog.Derive(view, key{}, func() []*catalog.Skill { return promptsAmong(view.Skills()) })
+}
+
+func promptsAmong(skills []*catalog.Skill) []*catalog.Skill {
+	return slices.DeleteFunc(slices.Clone(skills), func(sk *catalog.Skill) bool { return !sk.UserInvocable })
 }
 
 func (s *Service) listPrompts(call *Call, cursor string) (*listPromptsResult, error) {

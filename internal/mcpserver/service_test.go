@@ -18,8 +18,7 @@ import (
 	"github.com/org/mcp-skills-server/telemetry"
 )
 
-// connect returns a go-sdk client of a Service over the files, for a remote caller who cannot see the hidden ids.
-func connect(t *testing.T, files ct.Files, opts Options, hidden ...string) *mcp.ClientSession {
+func newService(t *testing.T, files ct.Files, opts Options) *Service {
 	t.Helper()
 	opts.Catalog = reload.New(reload.Options{Sources: []source.Source{source.Embedded("test", ct.InMemory(files), "")}})
 	ct.Must(t, opts.Catalog.Load(t.Context()))
@@ -29,15 +28,21 @@ func connect(t *testing.T, files ct.Files, opts Options, hidden ...string) *mcp.
 	opts.Telemetry, opts.PageBytes = telemetry.Nop(), 20_000
 	service, err := New(opts)
 	ct.Must(t, err)
+	return service
+}
 
-	server, view := service.NewServer(), opts.Catalog.Current().View(ct.Hiding(hidden))
+// connect returns a go-sdk client of a Service over the files, for a remote caller who cannot see the hidden ids.
+func connect(t *testing.T, files ct.Files, opts Options, hidden ...string) *mcp.ClientSession {
+	t.Helper()
+	service := newService(t, files, opts)
+	server, view := service.NewServer(), service.opts.Catalog.Current().View(ct.Hiding(hidden))
 	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 			return next(WithCall(ctx, &Call{Caller: &auth.Caller{}, View: view, Version: versionStructured}), method, req)
 		}
 	})
 	serverEnd, clientEnd := mcp.NewInMemoryTransports()
-	_, err = server.Connect(t.Context(), serverEnd, nil)
+	_, err := server.Connect(t.Context(), serverEnd, nil)
 	ct.Must(t, err)
 	client := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, nil)
 	session, err := client.Connect(t.Context(), clientEnd, &mcp.ClientSessionOptions{ProtocolVersion: versionStructured})

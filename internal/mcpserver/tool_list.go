@@ -82,13 +82,34 @@ func (s *Service) autoLimit() int {
 	return autoLimitRemote
 }
 
-// listedSkills returns the skills that have their own entry in tools/list.
-func (s *Service) listedSkills(view *catalog.View) []*catalog.Skill {
-	tools := s.skillTools(view)
-	if s.opts.Mode == ToolsCatalog || s.opts.Mode == ToolsAuto && len(tools.callable) > s.autoLimit() {
-		return tools.pinned
+// listsAll reports whether tools/list has each skill that a model may invoke, and not only the pinned ones.
+func (s *Service) listsAll(view *catalog.View) bool {
+	if s.opts.Mode != ToolsAuto {
+		return s.opts.Mode != ToolsCatalog
 	}
-	return tools.callable
+	type key struct{ service *Service }
+	return catalog.Derive(view, key{s}, func() bool {
+		callable := 0
+		for _, sk := range view.All() {
+			if sk.ModelInvocable {
+				if callable++; callable > s.autoLimit() {
+					return false
+				}
+			}
+		}
+		return true
+	})
+}
+
+// listedAmong returns those of a view's skills that have their own entry in tools/list.
+func (s *Service) listedAmong(view *catalog.View, skills []*catalog.Skill) (listed []*catalog.Skill) {
+	all, pinned := s.listsAll(view), s.pinnedIn(view)
+	for _, sk := range skills {
+		if sk.ModelInvocable && (all || pinned(sk)) {
+			listed = append(listed, sk)
+		}
+	}
+	return listed
 }
 
 // listedCatalogTools returns the catalog tools that the caller is shown.
@@ -107,7 +128,7 @@ func (s *Service) listTools(call *Call, cursor string) (*listToolsResult, error)
 	if cursor != "" {
 		return nil, invalidCursor()
 	}
-	skills := s.listedSkills(call.View)
+	skills := s.listedAmong(call.View, call.View.Skills())
 	tools := make([]*mcp.Tool, 0, len(s.catalogTools)+len(skills))
 	for _, definition := range s.listedCatalogTools(call) {
 		tools = append(tools, toolForVersion(*definition, call.Version))
@@ -149,7 +170,7 @@ func (s *Service) LogRegistration(view *catalog.View) {
 	}
 	s.registryLog.Info("MCP tools registered successfully")
 
-	if listed := s.listedSkills(view); s.opts.Mode == ToolsAuto && len(listed) < len(callable) {
+	if listed := s.listedAmong(view, callable); s.opts.Mode == ToolsAuto && len(listed) < len(callable) {
 		tooMany := errcode.New(errcode.TooManyTools, "").
 			With("Skills", strconv.Itoa(len(callable))).
 			With("Limit", strconv.Itoa(s.autoLimit())).

@@ -14,15 +14,13 @@ import (
 // maxReferenceBytes leaves out files that are data dumps more than reading matter.
 const maxReferenceBytes = 1 << 20
 
-// A corpus walks one kind of document in a view. position is that of the document's skill.
-type corpus func(seed maphash.Seed, view *catalog.View, visit func(position int, d document))
+// A corpus yields one kind of document of a skill.
+type corpus func(seed maphash.Seed, view *catalog.View, s *catalog.Skill, yield func(document))
 
-func skillTexts(seed maphash.Seed, view *catalog.View, visit func(int, document)) {
-	for i, s := range view.Skills() {
-		// The digest covers the served text, in which a name is repaired and a long description is cut.
-		key := maphash.Comparable(seed, [4]string{s.ID, s.Digest, s.WrittenName, s.FullDescription})
-		visit(i, document{documentKey(key), func() (content, bool) { return contentOf(s), true }})
-	}
+func skillTexts(seed maphash.Seed, _ *catalog.View, s *catalog.Skill, yield func(document)) {
+	// The digest covers the served text, in which a name is repaired and a long description is cut.
+	key := maphash.Comparable(seed, [4]string{s.ID, s.Digest, s.WrittenName, s.FullDescription})
+	yield(document{key: documentKey(key), read: func() (content, bool) { return contentOf(s), true }})
 }
 
 func contentOf(s *catalog.Skill) content {
@@ -35,22 +33,20 @@ func contentOf(s *catalog.Skill) content {
 	return content{name: s.Name, summary: strings.Join(summary, "\n"), body: s.Body}
 }
 
-func referenceFiles(seed maphash.Seed, view *catalog.View, visit func(int, document)) {
-	for i, s := range view.Skills() {
-		for _, file := range view.Files(s) {
-			if !isReference(file) {
-				continue
-			}
-			key := maphash.Comparable(seed, [3]string{s.ID, file.Path, file.Digest})
-			visit(i, document{documentKey(key), func() (content, bool) {
-				// A file that has changed is indexed with the snapshot that notices it.
-				data, err := view.ReadFile(s, file.Path)
-				if err != nil {
-					return content{}, false
-				}
-				return content{body: file.Path + "\n" + referenceText(data)}, true
-			}})
+func referenceFiles(seed maphash.Seed, view *catalog.View, s *catalog.Skill, yield func(document)) {
+	for _, file := range view.Files(s) {
+		if !isReference(file) {
+			continue
 		}
+		key := maphash.Comparable(seed, [3]string{s.ID, file.Path, file.Digest})
+		yield(document{key: documentKey(key), owner: file.Owner, read: func() (content, bool) {
+			// A file that has changed is indexed with the snapshot that notices it.
+			data, err := view.ReadFile(s, file.Path)
+			if err != nil {
+				return content{}, false
+			}
+			return content{body: file.Path + "\n" + referenceText(data)}, true
+		}})
 	}
 }
 

@@ -165,27 +165,28 @@ func (e *Engine) indexed(took time.Duration) {
 
 func (e *Engine) lister(snapshot *catalog.Snapshot, walk corpus) func() []document {
 	return func() (documents []document) {
-		walk(e.seed, snapshot.View(catalog.Everything), func(_ int, d document) { documents = append(documents, d) })
+		all := snapshot.View(catalog.Everything)
+		for position, s := range all.Skills() {
+			walk(e.seed, all, s, func(d document) {
+				d.skill = int32(position)
+				documents = append(documents, d)
+			})
+		}
 		return documents
 	}
 }
 
 // scopeOf waits for an index, and returns the part of it that view shows.
 func (e *Engine) scopeOf(ctx context.Context, g *generation, x *index, view *catalog.View, walk corpus) (s *scope, complete bool) {
-	key := scopeKey{view.Revision(), x}
+	key := scopeKey{view.Visibility().Key(), x}
 	if s, ok := g.scopes.Get(key); ok {
 		return s, true
 	}
 	segments, complete := x.wait(ctx)
-	var places map[documentKey]place
-	if complete {
-		places = x.places
-	} else {
-		places = placesIn(segments)
+	if !complete {
+		return newLayout(segments, e.lister(view.Snapshot(), walk)()).scope(view), false
 	}
-	s = newScope(segments, places, len(view.Skills()), func(visit func(int, document)) { walk(e.seed, view, visit) })
-	if complete {
-		g.scopes.Add(key, s)
-	}
-	return s, complete
+	s = x.layout.scope(view)
+	g.scopes.Add(key, s)
+	return s, true
 }

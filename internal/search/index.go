@@ -23,8 +23,11 @@ type documentKey uint64
 
 // A document is something to index. Its text is read only if no segment has its key.
 type document struct {
-	key  documentKey
-	read func() (content, bool)
+	key documentKey
+	// skill is a position in the snapshot, and owner is as in catalog.File.
+	skill int32
+	owner string
+	read  func() (content, bool)
 }
 
 // An index is the segments that cover one set of documents. It is built in the
@@ -34,8 +37,8 @@ type index struct {
 
 	mu       sync.Mutex
 	segments []*segment
-	// places is set before done is closed.
-	places map[documentKey]place
+	// layout is set before done is closed.
+	layout layout
 }
 
 // startIndex builds an index, reusing what it can of previous, which may be nil.
@@ -48,8 +51,9 @@ func startIndex(previous *index, list func() []document, built func(took time.Du
 			reusable, _ = previous.wait(context.Background())
 		}
 		start := time.Now()
-		x.build(reusable, list())
-		x.places = placesIn(x.segments)
+		documents := list()
+		x.build(reusable, documents)
+		x.layout = newLayout(x.segments, documents)
 		built(time.Since(start))
 	}()
 	return x

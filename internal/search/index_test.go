@@ -115,7 +115,7 @@ func TestEditsAreIndexedAloneAndSegmentsStayFew(t *testing.T) {
 	var reads atomic.Int64
 	documents := make([]document, 3*segmentDocuments)
 	for i := range documents {
-		documents[i] = document{documentKey(i), func() (content, bool) {
+		documents[i] = document{key: documentKey(i), read: func() (content, bool) {
 			reads.Add(1)
 			return content{name: "skill", body: "text"}, true
 		}}

@@ -17,8 +17,8 @@ func namedExactly(view *catalog.View, text string) (positions []int32) {
 	for _, name := range []string{text, slug(text, false), slug(text, true)} {
 		// Resolve stops at an id, which would hide the skills that have it as their name.
 		for _, s := range slices.Concat(skillsByName(view.Snapshot())[name], view.Resolve(name)) {
-			at, visible := slices.BinarySearchFunc(view.Skills(), s.ID, func(s *catalog.Skill, id string) int { return strings.Compare(s.ID, id) })
-			if visible && !slices.Contains(positions, int32(at)) {
+			at, _ := slices.BinarySearchFunc(view.Snapshot().Skills(), s.ID, func(s *catalog.Skill, id string) int { return strings.Compare(s.ID, id) })
+			if view.Contains(s) && !slices.Contains(positions, int32(at)) {
 				positions = append(positions, int32(at))
 			}
 		}

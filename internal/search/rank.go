@@ -58,7 +58,7 @@ type scorer struct {
 	corrections []Correction
 }
 
-// A match is a skill's position in its view, with its score.
+// A match is a skill's position in its snapshot, with its score.
 type match struct {
 	skill    int32
 	document int32 // in the scope of skills

@@ -52,7 +52,7 @@ type ranking struct {
 }
 
 type rankedSkill struct {
-	position int32
+	position int32 // in the snapshot
 	percent  uint8
 }
 
@@ -74,7 +74,7 @@ func (e *Engine) Search(ctx context.Context, view *catalog.View, q Query) (Resul
 		cached bool
 	)
 	if useCache {
-		key = resultKey{view.Revision(), q.Fingerprint()}
+		key = resultKey{view.Visibility().Key(), q.Fingerprint()}
 		r, cached = g.results.Get(key)
 	}
 	if !cached {
@@ -134,7 +134,7 @@ func (e *Engine) rank(ctx context.Context, g *generation, view *catalog.View, q 
 	matches, complete := s.rank(ctx, parseQuery(q.Text))
 	r := ranking{corrections: s.corrections, unindexed: !textsIndexed || !filesIndexed, interrupted: !complete}
 
-	skills, filters := view.Skills(), newFilterSet(q)
+	skills, filters := view.Snapshot().Skills(), newFilterSet(q)
 	addHit := func(position int32, relevance float64) {
 		if sk := skills[position]; filters.passes(sk) {
 			r.hits = append(r.hits, rankedSkill{position, uint8(100*relevance + 0.5)})
@@ -170,7 +170,7 @@ func (e *Engine) rank(ctx context.Context, g *generation, view *catalog.View, q 
 func (r ranking) result(view *catalog.View, q Query) Result {
 	result := Result{Hits: make([]Hit, len(r.hits)), Partial: r.unindexed || r.interrupted}
 	for i, hit := range r.hits {
-		result.Hits[i] = Hit{Skill: view.Skills()[hit.position], Relevance: float64(hit.percent) / 100}
+		result.Hits[i] = Hit{Skill: view.Snapshot().Skills()[hit.position], Relevance: float64(hit.percent) / 100}
 	}
 	var notes []string
 	if len(r.hits) > 0 {

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+	"weak"
 
 	"github.com/org/mcp-skills-server/internal/auth"
 	"github.com/org/mcp-skills-server/internal/catalog"
@@ -25,11 +26,13 @@ type changeSignal struct {
 	mu   sync.Mutex
 	next chan struct{}
 	// compared saves thousands of streams with the same view from each comparing it.
-	compared map[[2]string]func() mcpserver.Changed
+	compared map[viewPair]func() mcpserver.Changed
 }
 
+type viewPair struct{ before, after weak.Pointer[catalog.View] }
+
 func newChangeSignal(compare func(before, after *catalog.View) mcpserver.Changed) *changeSignal {
-	return &changeSignal{compare: compare, next: make(chan struct{}), compared: map[[2]string]func() mcpserver.Changed{}}
+	return &changeSignal{compare: compare, next: make(chan struct{}), compared: map[viewPair]func() mcpserver.Changed{}}
 }
 
 func (c *changeSignal) broadcast() {
@@ -47,15 +50,15 @@ func (c *changeSignal) wait() <-chan struct{} {
 }
 
 func (c *changeSignal) between(before, after *catalog.View) mcpserver.Changed {
-	revisions := [2]string{before.Revision(), after.Revision()}
-	if revisions[0] == revisions[1] {
+	if before == after {
 		return mcpserver.Changed{}
 	}
+	pair := viewPair{weak.Make(before), weak.Make(after)}
 	c.mu.Lock()
-	changed := c.compared[revisions]
+	changed := c.compared[pair]
 	if changed == nil {
 		changed = sync.OnceValue(func() mcpserver.Changed { return c.compare(before, after) })
-		c.compared[revisions] = changed
+		c.compared[pair] = changed
 	}
 	c.mu.Unlock()
 	return changed()
