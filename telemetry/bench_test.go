@@ -46,7 +46,8 @@ func BenchmarkToolCall(b *testing.B) {
 			for b.Loop() {
 				now := time.Now()
 				request.Arrived = now
-				ctx, record := tel.NewRecord(context.Background(), request)
+				ctx, record := tel.NewRecord(context.Background())
+				record.SetRequest(request)
 				record.Start(ctx)
 				record.Stage(telemetry.StageAuthentication, now, now)
 				record.SetTool(load.Name)

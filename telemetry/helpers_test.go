@@ -84,7 +84,8 @@ func start(t *testing.T, options telemetry.Options) fixture {
 }
 
 func (f fixture) begin(ctx context.Context, request telemetry.Request) (context.Context, *telemetry.Record) {
-	ctx, record := f.NewRecord(ctx, request)
+	ctx, record := f.NewRecord(ctx)
+	record.SetRequest(request)
 	return record.Start(ctx), record
 }
 

@@ -113,14 +113,13 @@ type recordKey struct{}
 
 // NewRecord opens the record of a request. It only gathers: StartSpan, StartMetrics and StartLog choose what End makes
 // of it. The context carries the record.
-func (t *Telemetry) NewRecord(ctx context.Context, request Request) (context.Context, *Record) {
+func (t *Telemetry) NewRecord(ctx context.Context) (context.Context, *Record) {
 	r := &Record{telemetry: t}
 	r.stages, r.loads = r.stageBuffer[:0], r.loadBuffer[:0]
-	r.SetRequest(request)
 	return context.WithValue(ctx, recordKey{}, r), r
 }
 
-// SetRequest describes the request anew, once its body has been decoded. It must come before the Start methods.
+// SetRequest describes the request, and may do so anew once its body has been decoded. It must come before the Start methods.
 func (r *Record) SetRequest(request Request) {
 	if request.Arrived.IsZero() {
 		request.Arrived = time.Now()

@@ -36,6 +36,13 @@ func (c *Cache[K, V]) Get(key K) (V, bool) {
 	return entry.value, ok
 }
 
+// Fits reports whether a value of that size would displace no other.
+func (c *Cache[K, V]) Fits(size int64) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.used+size <= c.total
+}
+
 // Add replaces the key's value. One that would take over a quarter of the cache is not kept.
 func (c *Cache[K, V]) Add(key K, value V, size int64) {
 	c.mu.Lock()

@@ -14,50 +14,54 @@ import (
 func Observe(tel *telemetry.Telemetry, clientAddress func(*http.Request) string) Middleware {
 	return func(next Handler) Handler {
 		return func(w http.ResponseWriter, r *Request) error {
-			route := r.Route
+			startsLate := r.Route.Operation == nil
 			r.ClientAddress = clientAddress(r.Request)
-			described := telemetry.Request{
-				Arrived: r.Arrived, Method: operation(r), Transport: cmp.Or(route.MCP, telemetry.TransportHTTP),
-				ClientAddress: r.ClientAddress, Header: r.Header,
-			}
-			ctx, record := tel.NewRecord(r.Context(), described)
-			startsLate := route.Operation == nil
-			if !startsLate {
-				ctx = record.Start(ctx)
-			}
-			if route.MCP == "" {
-				record.SetResource(r.URL.Path) // Never the query, which may hold a search or an authorization code.
-			}
-			r.Request, r.Record = r.WithContext(ctx), record
+			openRecord(tel, r, startsLate)
 			var err error
 			defer func() {
 				if r.recordTaken {
 					return
 				}
-				if startsLate && (err != nil || route.MCP != "") {
-					record.Start(ctx)
+				if startsLate && (err != nil || r.Route.MCP != "") {
+					r.Record.Start(r.Context())
 				}
-				record.End()
+				r.Record.End()
 			}()
-
-			if err = next(w, r); err == nil || r.recordTaken {
-				return nil
+			if err = next(w, r); err != nil && !r.recordTaken {
+				answerError(w, r, asError(err))
 			}
-			failure := asError(err)
-			switch {
-			case route.MCP != "": // Its WriteError refuses the message, which records that.
-			case ctx.Err() != nil:
-				record.Cancelled()
-			case route.Operation == nil && (failure.Status == http.StatusUnauthorized || failure.Status == http.StatusForbidden):
-				record.Denied(r.URL.Path, http.StatusText(failure.Status))
-				fallthrough
-			default:
-				record.FailHTTP(failure.Status, failure.Err)
-			}
-			route.WriteError(w, r, failure)
 			return nil
 		}
 	}
+}
+
+func openRecord(tel *telemetry.Telemetry, r *Request, startsLate bool) {
+	ctx, record := tel.NewRecord(r.Context())
+	record.SetRequest(telemetry.Request{
+		Arrived: r.Arrived, Method: operation(r), Transport: cmp.Or(r.Route.MCP, telemetry.TransportHTTP),
+		ClientAddress: r.ClientAddress, Header: r.Header,
+	})
+	if !startsLate {
+		ctx = record.Start(ctx)
+	}
+	if r.Route.MCP == "" {
+		record.SetResource(r.URL.Path) // Never the query, which may hold a search or an authorization code.
+	}
+	r.Request, r.Record = r.WithContext(ctx), record
+}
+
+func answerError(w http.ResponseWriter, r *Request, failure *Error) {
+	switch {
+	case r.Route.MCP != "": // Its WriteError refuses the message, which records that.
+	case r.Context().Err() != nil:
+		r.Record.Cancelled()
+	case r.Route.Operation == nil && (failure.Status == http.StatusUnauthorized || failure.Status == http.StatusForbidden):
+		r.Record.Denied(r.URL.Path, http.StatusText(failure.Status))
+		fallthrough
+	default:
+		r.Record.FailHTTP(failure.Status, failure.Err)
+	}
+	r.Route.WriteError(w, r, failure)
 }
 
 func operation(r *Request) string {

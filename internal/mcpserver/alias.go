@@ -27,7 +27,7 @@ type aliasContent struct {
 // Aliases is the step that answers list_tools and call_tool, the simpler forms for scripts. They know only skills, never
 // page, and are answered in the order that they came.
 func (s *Service) Aliases(next rpc.Handler) rpc.Handler {
-	return func(ctx context.Context, req *rpc.Request) rpc.Response {
+	return func(ctx context.Context, req *rpc.Request) *rpc.Response {
 		var result json.RawMessage
 		switch call := CallFrom(ctx); req.Method {
 		case rpc.AliasListTools:
@@ -42,9 +42,9 @@ func (s *Service) Aliases(next rpc.Handler) rpc.Handler {
 			return next(ctx, req)
 		}
 		if ctx.Err() != nil {
-			return rpc.Response{}
+			return &rpc.Response{}
 		}
-		return rpc.Response{Result: result}
+		return &rpc.Response{Result: result}
 	}
 }
 

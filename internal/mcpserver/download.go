@@ -49,7 +49,7 @@ func withDownload(call *Call, sk *catalog.Skill, r *rendering, text string) stri
 func (s *Service) AddLinks(linkTo func(*auth.Caller, *catalog.Skill) string) rpc.Middleware {
 	marker := []byte(s.linkMarker)
 	return func(next rpc.Handler) rpc.Handler {
-		return func(ctx context.Context, req *rpc.Request) rpc.Response {
+		return func(ctx context.Context, req *rpc.Request) *rpc.Response {
 			response, call := next(ctx, req), CallFrom(ctx)
 			if response.Result == nil || call == nil {
 				return response

@@ -2,8 +2,8 @@ package mcpserver
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
-	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -33,12 +33,15 @@ func ParsePlainLoad(view *catalog.View, msg *rpc.Message) (load PlainLoad, ok bo
 	load.tool = rpc.Text(msg.Fields.Name)
 	switch arguments := msg.Fields.Arguments; {
 	case load.tool == toolLoad:
-		var args loadArgs
-		if rpc.UnmarshalStrict(arguments, &args) != nil || args.Cursor != "" || strings.Contains(string(arguments), "null") {
+		var args struct {
+			Skill json.RawMessage `json:"skill"`
+		}
+		if rpc.UnmarshalStrict(arguments, &args) != nil {
 			return load, false
 		}
-		if matches := view.Resolve(args.Skill); len(matches) == 1 {
-			load.Skill, load.reference = matches[0], args.Skill
+		load.reference = rpc.Text(args.Skill)
+		if matches := view.Resolve(load.reference); len(matches) == 1 {
+			load.Skill = matches[0]
 		}
 	case arguments == nil || string(arguments) == "{}":
 		load.Skill, _ = view.ByToolName(load.tool)
@@ -47,20 +50,19 @@ func ParsePlainLoad(view *catalog.View, msg *rpc.Message) (load PlainLoad, ok bo
 	return load, load.Skill != nil && load.Skill.ModelInvocable && !slices.Contains(view.Renamed(load.reference), load.Skill)
 }
 
-// AnswerPlainLoad gives the SDK's answer without the SDK, whose session and goroutines cost more than the load itself. It
-// reports false if the client's description of itself is malformed, for the SDK to refuse.
-func (s *Service) AnswerPlainLoad(ctx context.Context, req *rpc.Request, load PlainLoad) (rpc.Response, bool) {
-	call, meta := CallFrom(ctx), &req.Fields.Meta
-	if req.Modern() && (!isObject[mcp.ClientCapabilities](meta.Capabilities) || meta.Client != nil && !isObject[mcp.Implementation](meta.Client)) {
-		return rpc.Response{}, false
-	}
+// AnswerPlainLoad gives the SDK's answer without the SDK, whose session and goroutines cost more than the load itself.
+// The result is encoded in buffer.
+func (s *Service) AnswerPlainLoad(ctx context.Context, load PlainLoad, buffer *[]byte) *rpc.Response {
+	call := CallFrom(ctx)
 	var result mcp.Result
+	var text string
 	if load.tool == "" {
 		read, err := s.readResource(ctx, call, &mcp.ReadResourceRequest{Params: &mcp.ReadResourceParams{URI: load.reference}})
 		if err != nil {
-			return rpc.Failure(asRPCError(ctx, err)), true
+			return rpc.Failure(asRPCError(ctx, err))
 		}
-		result = read
+		result, text = read, *read.Contents[0].Text
+		read.Contents[0].Text = new("")
 	} else {
 		request, nextCall := &mcp.CallToolRequest{Params: &mcp.CallToolParamsRaw{Name: load.tool}}, continueByLoadSkill(load.Skill)
 		if load.tool != toolLoad {
@@ -71,14 +73,13 @@ func (s *Service) AnswerPlainLoad(ctx context.Context, req *rpc.Request, load Pl
 		if err != nil {
 			loaded = toolFailure(ctx, request, coded(err))
 		}
+		page, _ := loaded.Content[0].(*mcp.TextContent)
+		text, page.Text = page.Text, ""
 		result = finishedToolResult(call, loaded)
 	}
-	if req.Modern() {
-		result.SetMeta(map[string]any{mcp.MetaKeyServerInfo: implementation()})
+	if call.Modern() {
+		result.SetMeta(s.serverMeta)
 	}
-	return rpc.Response{Result: rpc.EncodeResult(result, len(load.Skill.Text))}, true
-}
-
-func isObject[T any](text []byte) bool {
-	return len(text) > 0 && text[0] == '{' && rpc.Unmarshal(text, new(T)) == nil
+	*buffer = rpc.AppendResult(*buffer, result, text)
+	return &rpc.Response{Result: *buffer}
 }

@@ -59,6 +59,8 @@ type Service struct {
 	rendered     *budget.Cache[renderKey, *rendering]
 	tasks        *taskStore
 	linkMarker   string
+	// serverMeta is the _meta that the SDK gives each result from 2026-07-28 on.
+	serverMeta map[string]any
 
 	mcpLog, registryLog, ioLog *zap.Logger
 }
@@ -79,6 +81,7 @@ func New(opts Options) (*Service, error) {
 	s := &Service{
 		opts:        opts,
 		linkMarker:  rand.Text(),
+		serverMeta:  map[string]any{mcp.MetaKeyServerInfo: implementation()},
 		schemas:     mcp.NewSchemaCache(),
 		rendered:    budget.NewCache[renderKey, *rendering](renderCacheBytes),
 		mcpLog:      opts.Telemetry.Logger("mcp"),

@@ -18,7 +18,7 @@ import (
 // AwaitSources holds a request whose answer a running fetch may change, and fails it rather than answer wrongly.
 func AwaitSources(skills *reload.Reloader, viewOf policy.Viewer) rpc.Middleware {
 	return func(next rpc.Handler) rpc.Handler {
-		return func(ctx context.Context, req *rpc.Request) rpc.Response {
+		return func(ctx context.Context, req *rpc.Request) *rpc.Response {
 			if !skills.Lagging() || !req.IsRequest() || !readsSkills(req) {
 				return next(ctx, req)
 			}
@@ -35,7 +35,7 @@ func AwaitSources(skills *reload.Reloader, viewOf policy.Viewer) rpc.Middleware 
 				}
 				return need
 			}); err != nil {
-				return rpc.Response{Err: rpc.NewError(jsonrpc.CodeInternalError, err)}
+				return &rpc.Response{Err: rpc.NewError(jsonrpc.CodeInternalError, err)}
 			}
 			return next(ctx, req)
 		}

@@ -22,7 +22,7 @@ func (v validator) checkHeaders(req *rpc.Request) *jsonrpc.Error {
 		return nil
 	}
 	header, msg := req.Header, req.Message
-	version, stated := header.Get(rpc.HeaderVersion), rpc.Text(msg.Fields.Meta.Version)
+	version, stated := header.Get(rpc.HeaderVersion), msg.StatedVersion
 	switch {
 	case len(header[rpc.HeaderVersion]) > 1, len(header[rpc.HeaderMethod]) > 1, len(header[rpc.HeaderName]) > 1:
 		return headerMismatch("An MCP header is given more than once")

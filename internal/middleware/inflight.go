@@ -14,7 +14,7 @@ type InFlight struct{ requests, streams atomic.Int64 }
 // Track is the step.
 func (f *InFlight) Track(next rpc.Handler) rpc.Handler {
 	endRequest, endStream := func(error) { f.requests.Add(-1) }, func(error) { f.streams.Add(-1) }
-	return func(ctx context.Context, req *rpc.Request) rpc.Response {
+	return func(ctx context.Context, req *rpc.Request) *rpc.Response {
 		if req.IsStream() {
 			f.streams.Add(1)
 			req.OnDone(endStream)

@@ -17,7 +17,7 @@ func LoadShed(limit int, metrics *telemetry.TransportMetrics) rpc.Middleware {
 	metrics.SetLimit(telemetry.LimitRequests, int64(limit))
 	searches, others, local := make(chan struct{}, limit), make(chan struct{}, limit), make(chan struct{}, 2*limit)
 	return func(next rpc.Handler) rpc.Handler {
-		return func(ctx context.Context, req *rpc.Request) rpc.Response {
+		return func(ctx context.Context, req *rpc.Request) *rpc.Response {
 			running := others
 			switch {
 			case req.Ordered:

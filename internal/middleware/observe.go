@@ -23,16 +23,11 @@ import (
 func Record(tel *telemetry.Telemetry) rpc.Middleware {
 	versions := mcp.SupportedProtocolVersions()
 	return func(next rpc.Handler) rpc.Handler {
-		return func(ctx context.Context, req *rpc.Request) rpc.Response {
-			described := describe(ctx, req)
-			if slices.Contains(versions, req.Version) {
-				described.ProtocolVersion = req.Version
-			}
+		return func(ctx context.Context, req *rpc.Request) *rpc.Response {
 			if req.Record == nil {
-				ctx, req.Record = tel.NewRecord(ctx, described)
-			} else {
-				req.Record.SetRequest(described)
+				ctx, req.Record = tel.NewRecord(ctx)
 			}
+			describe(ctx, req, versions)
 			delivers := false
 			req.OnDone(func(writeErr error) {
 				if writeErr != nil && delivers {
@@ -50,7 +45,7 @@ func Record(tel *telemetry.Telemetry) rpc.Middleware {
 	}
 }
 
-func describe(ctx context.Context, req *rpc.Request) telemetry.Request {
+func describe(ctx context.Context, req *rpc.Request, versions []string) {
 	meta := &req.Fields.Meta
 	described := telemetry.Request{
 		Arrived: req.Arrived, Method: req.Method, ID: string(req.ID), Transport: req.Transport, Forwarded: req.Forwarded,
@@ -69,10 +64,13 @@ func describe(ctx context.Context, req *rpc.Request) telemetry.Request {
 	if req.HTTP != nil {
 		described.HTTPVersion = strings.TrimSuffix(strings.TrimPrefix(req.HTTP.Proto, "HTTP/"), ".0")
 	}
-	return described
+	if slices.Contains(versions, req.Version) {
+		described.ProtocolVersion = req.Version
+	}
+	req.Record.SetRequest(described)
 }
 
-func recordOutcome(req *rpc.Request, response rpc.Response) {
+func recordOutcome(req *rpc.Request, response *rpc.Response) {
 	switch {
 	case response.Recorded:
 	case response.Cause != nil:
@@ -88,14 +86,14 @@ func recordOutcome(req *rpc.Request, response rpc.Response) {
 
 // Tracing opens the message's span. It comes after decoding, since traceparent in _meta wins over the HTTP header.
 func Tracing(next rpc.Handler) rpc.Handler {
-	return func(ctx context.Context, req *rpc.Request) rpc.Response {
+	return func(ctx context.Context, req *rpc.Request) *rpc.Response {
 		return next(req.Record.StartSpan(ctx), req)
 	}
 }
 
 // Metrics holds the message to its SLO.
 func Metrics(next rpc.Handler) rpc.Handler {
-	return func(ctx context.Context, req *rpc.Request) rpc.Response {
+	return func(ctx context.Context, req *rpc.Request) *rpc.Response {
 		req.Record.StartMetrics()
 		return next(ctx, req)
 	}
@@ -107,21 +105,25 @@ const debugBytes = 1024
 // Logging gives the message its log line or audit events.
 func Logging(log *zap.Logger) rpc.Middleware {
 	return func(next rpc.Handler) rpc.Handler {
-		return func(ctx context.Context, req *rpc.Request) rpc.Response {
+		return func(ctx context.Context, req *rpc.Request) *rpc.Response {
 			req.Record.StartLog()
 			if log.Core().Enabled(zap.DebugLevel) && req.Method != "" && req.Raw != nil {
-				raw := string(req.Raw[:min(len(req.Raw), 2*debugBytes)])
-				log.Debug("Received JSON-RPC request: "+clip.Text(raw, debugBytes), telemetry.TraceField(ctx))
-				log.Debug("Parsed method: "+clip.Name(req.Method), telemetry.TraceField(ctx))
+				logMessage(ctx, log, req.Message)
 			}
 			return next(ctx, req)
 		}
 	}
 }
 
+func logMessage(ctx context.Context, log *zap.Logger, msg *rpc.Message) {
+	raw := string(msg.Raw[:min(len(msg.Raw), 2*debugBytes)])
+	log.Debug("Received JSON-RPC request: "+clip.Text(raw, debugBytes), telemetry.TraceField(ctx))
+	log.Debug("Parsed method: "+clip.Name(msg.Method), telemetry.TraceField(ctx))
+}
+
 // HandlerStage times the rest of the chain, as the request's "handler" stage.
 func HandlerStage(next rpc.Handler) rpc.Handler {
-	return func(ctx context.Context, req *rpc.Request) rpc.Response {
+	return func(ctx context.Context, req *rpc.Request) *rpc.Response {
 		began := time.Now()
 		response := next(ctx, req)
 		if req.IsRequest() && !req.IsStream() {

@@ -9,16 +9,16 @@ import (
 
 // PlainLoads answers the loads that need nothing of the SDK: no question to the client, no notification and no wait.
 func PlainLoads(service *mcpserver.Service) rpc.Middleware {
+	var buffers rpc.Buffers
 	return func(next rpc.Handler) rpc.Handler {
-		return func(ctx context.Context, req *rpc.Request) rpc.Response {
-			if load, ok := mcpserver.ParsePlainLoad(mcpserver.CallFrom(ctx).View, req.Message); ok {
-				if _, ordinary := ordinaryParams(ctx, req); ordinary {
-					if response, answered := service.AnswerPlainLoad(ctx, req, load); answered {
-						return response
-					}
-				}
+		return func(ctx context.Context, req *rpc.Request) *rpc.Response {
+			load, ok := mcpserver.ParsePlainLoad(mcpserver.CallFrom(ctx).View, req.Message)
+			if !ok || !ordinary(ctx, req) || req.Modern() && !req.Fields.Meta.DescribesClient() {
+				return next(ctx, req)
 			}
-			return next(ctx, req)
+			buffer := buffers.Get()
+			req.OnDone(func(error) { buffers.Put(buffer) })
+			return service.AnswerPlainLoad(ctx, load, buffer)
 		}
 	}
 }

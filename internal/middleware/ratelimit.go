@@ -11,7 +11,7 @@ import (
 // RateLimit counts each message of an HTTP caller, also one that is refused for another reason.
 func RateLimit(take func(*auth.Caller, *http.Request) auth.Quota) rpc.Middleware {
 	return func(next rpc.Handler) rpc.Handler {
-		return func(ctx context.Context, req *rpc.Request) rpc.Response {
+		return func(ctx context.Context, req *rpc.Request) *rpc.Response {
 			caller := auth.CallerFrom(ctx)
 			if req.HTTP == nil || caller == nil {
 				return next(ctx, req)

@@ -10,7 +10,7 @@ import (
 // Recover makes a panic fail one request.
 func Recover(tel *telemetry.Telemetry) rpc.Middleware {
 	return func(next rpc.Handler) rpc.Handler {
-		return func(ctx context.Context, req *rpc.Request) (response rpc.Response) {
+		return func(ctx context.Context, req *rpc.Request) (response *rpc.Response) {
 			defer func() {
 				if cause := recover(); cause != nil {
 					tel.Panicked(ctx, req.Method, cause)

@@ -19,7 +19,7 @@ func LimitReplies(total int64, metrics *telemetry.TransportMetrics) rpc.Middlewa
 	metrics.SetLimit(telemetry.LimitReplyBytes, total)
 	replies := &budget.Budget{Total: total}
 	return func(next rpc.Handler) rpc.Handler {
-		return func(ctx context.Context, req *rpc.Request) rpc.Response {
+		return func(ctx context.Context, req *rpc.Request) *rpc.Response {
 			if req.Local() {
 				return next(ctx, req)
 			}

@@ -1,8 +1,10 @@
 package middleware
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
+	"math/rand/v2"
 
 	"github.com/org/mcp-skills-server/internal/budget"
 	"github.com/org/mcp-skills-server/internal/mcpserver"
@@ -10,8 +12,13 @@ import (
 	"github.com/org/mcp-skills-server/telemetry"
 )
 
-// replyOverhead is about what an entry takes besides its key's text and its result.
-const replyOverhead = 512
+const (
+	// replyOverhead is about what an entry takes besides its key's text and its result.
+	replyOverhead = 512
+	// A skill's reply is cheap to make again, so a full cache takes one in admitOneIn. Those in demand soon get in, and a
+	// client that reads the whole catalog does not push them out.
+	admitOneIn = 16
+)
 
 type cachedReply struct {
 	result json.RawMessage
@@ -26,22 +33,25 @@ func ReplyCache(size int64, metrics *telemetry.TransportMetrics) rpc.Middleware 
 			return next
 		}
 		cache := budget.NewCache[replyKey, cachedReply](size)
-		return func(ctx context.Context, req *rpc.Request) rpc.Response {
-			key, cacheable := newReplyKey(ctx, req)
-			if !cacheable {
+		return func(ctx context.Context, req *rpc.Request) *rpc.Response {
+			if !ordinary(ctx, req) {
 				return next(ctx, req)
 			}
+			key := newReplyKey(ctx, req)
 			if cached, ok := cache.Get(key); ok {
 				metrics.ReplyCache(true)
 				if err := cached.reuse.Replay(ctx); err != nil {
 					return rpc.Failure(err)
 				}
-				return rpc.Response{Result: cached.result}
+				return &rpc.Response{Result: cached.result}
 			}
 			response := next(ctx, req)
 			if reuse := mcpserver.CallFrom(ctx).Reusable; reuse != nil && response.Result != nil {
 				metrics.ReplyCache(false)
-				cache.Add(key, cachedReply{response.Result, reuse}, int64(cap(response.Result)+len(key.params)+replyOverhead))
+				size := int64(len(response.Result) + len(key.params) + replyOverhead)
+				if key.rights != "" || cache.Fits(size) || rand.N(admitOneIn) == 0 {
+					cache.Add(key, cachedReply{bytes.Clone(response.Result), reuse}, size)
+				}
 			}
 			return response
 		}

@@ -11,7 +11,7 @@ import (
 // EndOnRevocation ends a stream once the provider no longer accepts its token.
 func EndOnRevocation(whileValid func(*http.Request, *auth.Caller) (*http.Request, func())) rpc.Middleware {
 	return func(next rpc.Handler) rpc.Handler {
-		return func(ctx context.Context, req *rpc.Request) rpc.Response {
+		return func(ctx context.Context, req *rpc.Request) *rpc.Response {
 			if !req.IsStream() || req.HTTP == nil {
 				return next(ctx, req)
 			}

@@ -20,13 +20,13 @@ func LimitStreams(limit int, metrics *telemetry.TransportMetrics) rpc.Middleware
 	metrics.SetLimit(telemetry.LimitStreams, int64(limit))
 	open := semaphore.NewWeighted(int64(limit))
 	return func(next rpc.Handler) rpc.Handler {
-		return func(ctx context.Context, req *rpc.Request) rpc.Response {
+		return func(ctx context.Context, req *rpc.Request) *rpc.Response {
 			if !req.IsStream() || req.Forwarded {
 				return next(ctx, req)
 			}
 			// It would keep its part of the budget for bodies for as long as it liked.
 			if req.HTTP != nil && max(req.HTTP.ContentLength, int64(len(req.Raw))) > budget.Small {
-				return rpc.Response{Err: rpc.TooLarge("A %s request holds at most %d bytes", req.Method, budget.Small), Status: http.StatusBadRequest}
+				return &rpc.Response{Err: rpc.TooLarge("A %s request holds at most %d bytes", req.Method, budget.Small), Status: http.StatusBadRequest}
 			}
 			weight := streamWeight(req)
 			if !open.TryAcquire(weight) {

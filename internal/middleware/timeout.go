@@ -16,7 +16,7 @@ var errTimedOut = errors.New("the request timed out")
 // Timeout ends a request's context, counting from its arrival, and answers for a handler that gave up on it.
 func Timeout(limit time.Duration) rpc.Middleware {
 	return func(next rpc.Handler) rpc.Handler {
-		return func(ctx context.Context, req *rpc.Request) rpc.Response {
+		return func(ctx context.Context, req *rpc.Request) *rpc.Response {
 			if req.Ordered {
 				return next(ctx, req)
 			}

@@ -19,26 +19,26 @@ import (
 // method or version that is not served.
 func Validate(next rpc.Handler) rpc.Handler {
 	v := validator{methods: rpc.Methods(), versions: mcp.SupportedProtocolVersions()}
-	return func(ctx context.Context, req *rpc.Request) rpc.Response {
+	return func(ctx context.Context, req *rpc.Request) *rpc.Response {
 		switch {
 		case req.Rejected != nil:
-			return *req.Rejected
+			return req.Rejected
 		case req.Carries > 0: // The session's owner checks each message.
 			return next(ctx, req)
 		case req.Err != nil && req.HTTP != nil && !req.InBatch:
-			return rpc.Response{Err: req.Err, Status: http.StatusBadRequest}
+			return &rpc.Response{Err: req.Err, Status: http.StatusBadRequest}
 		case req.Err != nil:
 			return rpc.Failure(req.Err)
 		}
 		if err := v.checkHeaders(req); err != nil {
-			return rpc.Response{Err: err, Status: http.StatusBadRequest}
+			return &rpc.Response{Err: err, Status: http.StatusBadRequest}
 		}
 		if err := v.checkRequest(req); err != nil {
 			return rpc.Failure(err)
 		}
 		if req.IsNotification() && !slices.Contains(clientNotifications(), req.Method) {
 			req.Record.Fail(jsonrpc.CodeMethodNotFound, fmt.Errorf("%q is not a notification", clip.Name(req.Method)))
-			return rpc.Response{}
+			return &rpc.Response{}
 		}
 		return next(ctx, req)
 	}

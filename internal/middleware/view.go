@@ -12,7 +12,7 @@ import (
 // SelectView gives a request its one view of the catalog, in the mcpserver.Call that handlers work from.
 func SelectView(viewOf policy.Viewer) rpc.Middleware {
 	return func(next rpc.Handler) rpc.Handler {
-		return func(ctx context.Context, req *rpc.Request) rpc.Response {
+		return func(ctx context.Context, req *rpc.Request) *rpc.Response {
 			if !req.IsRequest() {
 				return next(ctx, req)
 			}

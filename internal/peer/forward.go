@@ -59,7 +59,7 @@ type forwarder struct {
 func Forward(opts Options) rpc.Middleware {
 	f := &forwarder{Options: opts, owners: newOwnerHealth()}
 	return func(next rpc.Handler) rpc.Handler {
-		return func(ctx context.Context, req *rpc.Request) rpc.Response {
+		return func(ctx context.Context, req *rpc.Request) *rpc.Response {
 			for ref := session.From(ctx); ref.Remote; {
 				if response, answered := f.forward(ctx, req, ref); answered {
 					return response
@@ -84,10 +84,10 @@ func Forward(opts Options) rpc.Middleware {
 }
 
 // forward relays what the owner sends. Unless it reports an answer, ref says why the session cannot be used.
-func (f *forwarder) forward(ctx context.Context, req *rpc.Request, ref *session.Ref) (response rpc.Response, answered bool) {
+func (f *forwarder) forward(ctx context.Context, req *rpc.Request, ref *session.Ref) (response *rpc.Response, answered bool) {
 	ref.Fallback = telemetry.FallbackOwnerGone
 	if req.Transport != telemetry.TransportSSE && !f.owners.worthTrying(ref.Token.Boot) {
-		return rpc.Response{}, false
+		return &rpc.Response{}, false
 	}
 	call, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -115,7 +115,7 @@ func (f *forwarder) forward(ctx context.Context, req *rpc.Request, ref *session.
 	}
 	switch {
 	case err == nil && req.Method == rpc.MethodDeleteSession:
-		return rpc.Response{Status: http.StatusNoContent}, true
+		return &rpc.Response{Status: http.StatusNoContent}, true
 	case err == nil:
 		return response, true
 	case errors.Is(err, errSessionDeleted):
@@ -123,7 +123,7 @@ func (f *forwarder) forward(ctx context.Context, req *rpc.Request, ref *session.
 	case errors.Is(err, errSessionDropped):
 		ref.Remote, ref.Fallback = false, telemetry.FallbackSessionGone
 	case errors.Is(err, errClientGone), ctx.Err() != nil, req.IsStream() && f.Closing.Err() != nil:
-		return rpc.Response{}, true
+		return &rpc.Response{}, true
 	case pendingID != "" && f.Stopping.Err() != nil:
 		ref.Fallback = "" // The owner is well.
 	default:
@@ -135,7 +135,7 @@ func (f *forwarder) forward(ctx context.Context, req *rpc.Request, ref *session.
 	if pendingID != "" {
 		_ = req.Out.Send(rpc.EncodeCancel(pendingID), "") // A broken stream ends the request.
 	}
-	return rpc.Response{}, false
+	return &rpc.Response{}, false
 }
 
 func (f *forwarder) callOwner(ctx context.Context, req *rpc.Request, token session.Token) (io.ReadCloser, error) {
@@ -174,12 +174,12 @@ func (f *forwarder) callOwner(ctx context.Context, req *rpc.Request, token sessi
 }
 
 // relay passes the owner's messages to the client up to the outcome. onCall is told the id of each request among them.
-func relay(frames *bufio.Reader, req *rpc.Request, onCall func(id string)) (rpc.Response, error) {
+func relay(frames *bufio.Reader, req *rpc.Request, onCall func(id string)) (*rpc.Response, error) {
 	var result json.RawMessage
 	for {
 		line, err := frames.ReadBytes('\n')
 		if err != nil || len(line) < 2 {
-			return rpc.Response{}, fmt.Errorf("its answer broke off: %w", cmp.Or(err, io.ErrUnexpectedEOF))
+			return &rpc.Response{}, fmt.Errorf("its answer broke off: %w", cmp.Or(err, io.ErrUnexpectedEOF))
 		}
 		kind, data := line[0], line[1:len(line)-1]
 		switch {
@@ -188,10 +188,10 @@ func relay(frames *bufio.Reader, req *rpc.Request, onCall func(id string)) (rpc.
 		case kind == frameOutcome:
 			var ended outcome
 			if err := json.Unmarshal(data, &ended); err != nil {
-				return rpc.Response{}, fmt.Errorf("its answer is malformed: %w", err)
+				return &rpc.Response{}, fmt.Errorf("its answer is malformed: %w", err)
 			}
 			req.Record.AdoptOutcome(ended.Recorded)
-			return rpc.Response{Result: result, Err: ended.Error, Status: ended.Status, Recorded: true}, nil
+			return &rpc.Response{Result: result, Err: ended.Error, Status: ended.Status, Recorded: true}, nil
 		case req.Out == nil:
 		case kind == frameKeepAlive:
 			err = req.Out.KeepAlive()
@@ -203,7 +203,7 @@ func relay(frames *bufio.Reader, req *rpc.Request, onCall func(id string)) (rpc.
 			err = req.Out.Send(msg, string(eventID))
 		}
 		if err != nil {
-			return rpc.Response{}, errClientGone
+			return &rpc.Response{}, errClientGone
 		}
 	}
 }

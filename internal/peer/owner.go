@@ -73,12 +73,12 @@ func (o *owner) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case r.URL.Path == pathDelete:
 		_ = out.outcome(outcome{}) // The other replica answers either way.
 	case r.URL.Path == pathStream:
-		o.serveMessage(ctx, rpc.NewRequest(info, &rpc.Message{Method: rpc.MethodStream}), out)
+		o.serveMessage(ctx, rpc.NewRequest(&info, &rpc.Message{Method: rpc.MethodStream}), out)
 	case ref.Session.Out() != nil:
 		info.Out = ref.Session.Out()
 		o.serveSSEPost(ctx, info, rpc.Decode(body, o.MaxBatch), out)
 	default:
-		o.serveMessage(ctx, rpc.NewRequest(info, rpc.Decode(body, o.MaxBatch).Messages[0]), out)
+		o.serveMessage(ctx, rpc.NewRequest(&info, rpc.Decode(body, o.MaxBatch).Messages[0]), out)
 	}
 }
 
@@ -100,7 +100,7 @@ func (o *owner) serveMessage(ctx context.Context, req *rpc.Request, out frameWri
 func (o *owner) serveSSEPost(ctx context.Context, info rpc.RequestInfo, p rpc.Payload, out frameWriter) {
 	info.OnAsync = sync.OnceFunc(func() { _ = out.KeepAlive() }) // The client is answered even if that replica has gone.
 	first := true
-	dispatcher := rpc.Dispatcher{Handler: func(ctx context.Context, req *rpc.Request) rpc.Response {
+	dispatcher := rpc.Dispatcher{Handler: func(ctx context.Context, req *rpc.Request) *rpc.Response {
 		req.Forwarded, first = first, false
 		response := o.handler(ctx, req)
 		if req.Forwarded {
@@ -108,7 +108,7 @@ func (o *owner) serveSSEPost(ctx context.Context, info rpc.RequestInfo, p rpc.Pa
 		}
 		return response
 	}}
-	dispatcher.Serve(context.WithoutCancel(ctx), info, p, func(reply rpc.Reply) error {
+	dispatcher.Serve(context.WithoutCancel(ctx), &info, p, func(reply rpc.Reply) error {
 		if reply.Data == nil {
 			return nil
 		}

@@ -14,7 +14,8 @@ func (c *Reloader) countFindings(ctx context.Context) {
 	const (
 		delay = 2 * time.Second
 		slice = 2 * time.Millisecond
-		rest  = 50 * slice
+		// One long skill can take many slices, so the rest is in proportion to the work.
+		restFactor = 50
 	)
 	due := time.NewTimer(delay)
 	defer due.Stop()
@@ -32,11 +33,12 @@ func (c *Reloader) countFindings(ctx context.Context) {
 			pending = current.Skills()
 			c.reportFindings(current)
 		case <-due.C:
-			for started := time.Now(); len(pending) > 0 && time.Since(started) < slice; pending = pending[1:] {
+			started := time.Now()
+			for ; len(pending) > 0 && time.Since(started) < slice; pending = pending[1:] {
 				pending[0].Findings()
 			}
 			if len(pending) > 0 {
-				due.Reset(rest)
+				due.Reset(restFactor * time.Since(started))
 			} else if current != nil {
 				c.reportFindings(current)
 			}

@@ -10,11 +10,8 @@ import (
 	"github.com/org/mcp-skills-server/telemetry"
 )
 
-const (
-	// maxBatchReply stops a short batch from gathering many large results in memory.
-	maxBatchReply   = 32 << 20
-	maxPooledBuffer = 256 << 10
-)
+// maxBatchReply stops a short batch from gathering many large results in memory.
+const maxBatchReply = 32 << 20
 
 // Reply is what a transport sends for one payload.
 type Reply struct {
@@ -31,17 +28,20 @@ type Reply struct {
 // Dispatcher passes the messages of payloads to a Handler, and encodes the responses.
 type Dispatcher struct {
 	Handler Handler
-	buffers sync.Pool
+	buffers Buffers
 }
 
 // Serve answers a payload with one call of write. Its requests end after that, so none counts before it is delivered.
-func (d *Dispatcher) Serve(ctx context.Context, info RequestInfo, p Payload, write func(Reply) error) {
+func (d *Dispatcher) Serve(ctx context.Context, info *RequestInfo, p Payload, write func(Reply) error) {
 	if p = p.allowedIn(info.Version); p.Batch {
 		d.serveBatch(ctx, info, p, write)
 		return
 	}
 	req := NewRequest(info, p.Messages[0])
-	response := d.Handler(ctx, req)
+	d.send(req, d.Handler(ctx, req), write)
+}
+
+func (d *Dispatcher) send(req *Request, response *Response, write func(Reply) error) {
 	reply := Reply{Status: response.httpStatus(req.Modern()), Rejected: response.Status >= http.StatusBadRequest}
 	if response.Empty() {
 		reply.Abandoned = req.IsRequest()
@@ -50,28 +50,24 @@ func (d *Dispatcher) Serve(ctx context.Context, info RequestInfo, p Payload, wri
 		return
 	}
 	began := time.Now()
-	buffer, ok := d.buffers.Get().(*[]byte)
-	if !ok {
-		buffer = new([]byte)
-	}
-	*buffer = response.appendTo((*buffer)[:0], req)
+	buffer := d.buffers.Get()
+	*buffer = response.appendTo(*buffer, req)
 	reply.Data = *buffer
 	err := write(reply)
-	if cap(*buffer) <= maxPooledBuffer {
-		d.buffers.Put(buffer)
-	}
+	d.buffers.Put(buffer)
 	req.Record.Stage(telemetry.StageWrite, began, time.Now())
 	req.Done(err)
 }
 
-func (d *Dispatcher) serveBatch(ctx context.Context, info RequestInfo, p Payload, write func(Reply) error) {
+func (d *Dispatcher) serveBatch(ctx context.Context, first *RequestInfo, p Payload, write func(Reply) error) {
 	var reply Reply
+	info := *first
 	requests, answered := make([]*Request, len(p.Messages)), make([]time.Time, len(p.Messages))
 	for i, msg := range p.Messages {
-		req := NewRequest(info, msg)
+		req := NewRequest(&info, msg)
 		req.InBatch, req.BatchBytes = true, int64(len(reply.Data))
 		if req.BatchBytes > maxBatchReply && msg.IsRequest() {
-			req.Rejected = new(Failure(TooLarge("The replies to this batch exceed %d MB; send this request by itself", maxBatchReply>>20)))
+			req.Rejected = Failure(TooLarge("The replies to this batch exceed %d MB; send this request by itself", maxBatchReply>>20))
 		}
 		response := d.Handler(ctx, req)
 		if !response.Empty() && !msg.IsNotification() && !msg.IsResponse() {
@@ -112,7 +108,7 @@ func (d *Dispatcher) Start(ctx context.Context, info RequestInfo, p Payload, sta
 	})
 	start(func() {
 		defer info.OnAsync()
-		d.Serve(ctx, info, p, write)
+		d.Serve(ctx, &info, p, write)
 	})
 	<-next
 }
@@ -123,7 +119,7 @@ func (p Payload) allowedIn(version string) Payload {
 		return p
 	}
 	for _, msg := range p.Messages {
-		version = max(version, Text(msg.Fields.Meta.Version))
+		version = max(version, msg.StatedVersion)
 		if msg.Method == MethodInitialize {
 			msg.Err = InvalidRequest("initialize cannot be part of a batch")
 		}

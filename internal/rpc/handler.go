@@ -10,8 +10,8 @@ import (
 	"github.com/org/mcp-skills-server/telemetry"
 )
 
-// Handler answers one message. The transport writes the response, and then calls [Request.Done].
-type Handler func(context.Context, *Request) Response
+// Handler answers one message, never with nil. The transport writes the response, and then calls [Request.Done].
+type Handler func(context.Context, *Request) *Response
 
 // Middleware is one step of a request.
 type Middleware func(next Handler) Handler
@@ -78,10 +78,10 @@ type Request struct {
 }
 
 // NewRequest applies what the message says of itself.
-func NewRequest(info RequestInfo, msg *Message) *Request {
-	r := &Request{RequestInfo: info, Message: msg}
+func NewRequest(info *RequestInfo, msg *Message) *Request {
+	r := &Request{RequestInfo: *info, Message: msg}
 	r.onDone = r.scratch[:0]
-	if stated := Text(msg.Fields.Meta.Version); stated >= LatestVersion {
+	if stated := msg.StatedVersion; stated >= LatestVersion {
 		r.Version, r.ClientName = stated, msg.clientName()
 	}
 	return r

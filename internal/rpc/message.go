@@ -19,6 +19,8 @@ const (
 	maxIDLength = 256
 )
 
+const maxPlainParams = 2 << 10
+
 // go-sdk decodes with the same library and matches keys by exact case. Doing likewise means that the middleware and
 // the handlers can never read one message in two ways.
 const decodeFlags = exact.DontMatchCaseInsensitiveStructFields | exact.DontCopyRawMessage
@@ -31,7 +33,9 @@ type Message struct {
 	Method string          // empty for a response
 	Params json.RawMessage
 	Fields Fields
-	// Plain says that Params holds nothing but Fields.
+	// StatedVersion is the protocol version in _meta, or "".
+	StatedVersion string
+	// Plain says that Params is short, and holds nothing that could change the answer but Fields.
 	Plain bool
 	// Err is why the message cannot be served.
 	Err *jsonrpc.Error
@@ -45,17 +49,6 @@ type Fields struct {
 	Cursor    json.RawMessage `json:"cursor"`
 	Arguments json.RawMessage `json:"arguments"`
 	Meta      Meta            `json:"_meta"`
-}
-
-// Meta holds the members of _meta that the middleware reads.
-type Meta struct {
-	Version       json.RawMessage `json:"io.modelcontextprotocol/protocolVersion"`
-	Capabilities  json.RawMessage `json:"io.modelcontextprotocol/clientCapabilities"`
-	Client        json.RawMessage `json:"io.modelcontextprotocol/clientInfo"`
-	ProgressToken json.RawMessage `json:"progressToken"`
-	TraceParent   json.RawMessage `json:"traceparent"`
-	TraceState    json.RawMessage `json:"tracestate"`
-	Baggage       json.RawMessage `json:"baggage"`
 }
 
 // IsResponse reports whether the message answers a request of the server's.
@@ -191,13 +184,11 @@ func (m *Message) decodeParams(params json.RawMessage) {
 	}
 	m.Params = params
 	if UnmarshalStrict(params, &m.Fields) == nil {
-		m.Plain = true
-		return
-	}
-	m.Fields = Fields{}
-	if Unmarshal(params, &m.Fields) != nil && m.ID != nil {
+		m.Plain = len(params) <= maxPlainParams && m.Fields.Meta.plain()
+	} else if m.Fields = (Fields{}); Unmarshal(params, &m.Fields) != nil && m.ID != nil {
 		m.Err = InvalidParams(`"params" and its "_meta" must be JSON objects`)
 	}
+	m.StatedVersion = Text(m.Fields.Meta.Version)
 }
 
 // Unmarshal decodes as go-sdk does. A json.RawMessage in the result is a part of data.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-	exact "github.com/segmentio/encoding/json"
 
 	"github.com/org/mcp-skills-server/internal/errcode"
 )
@@ -26,30 +25,30 @@ type Response struct {
 }
 
 // Empty reports whether there is nothing to send.
-func (r Response) Empty() bool { return r.Result == nil && r.Err == nil }
+func (r *Response) Empty() bool { return r.Result == nil && r.Err == nil }
 
 // Failure answers with an error.
-func Failure(err *jsonrpc.Error) Response { return Response{Err: err} }
+func Failure(err *jsonrpc.Error) *Response { return &Response{Err: err} }
 
 // EmptyResult answers with an empty object.
-func EmptyResult() Response { return Response{Result: json.RawMessage("{}")} }
+func EmptyResult() *Response { return &Response{Result: json.RawMessage("{}")} }
 
 // Reject refuses a request before any handler sees it.
-func Reject(status int, err *errcode.Error) Response {
+func Reject(status int, err *errcode.Error) *Response {
 	code := int64(jsonrpc.CodeInvalidRequest)
 	if status >= http.StatusInternalServerError {
 		code = jsonrpc.CodeInternalError
 	}
-	return Response{Err: NewError(code, err), Status: status, Cause: err}
+	return &Response{Err: NewError(code, err), Status: status, Cause: err}
 }
 
 // Overloaded sheds a request.
-func Overloaded(format string, args ...any) Response {
+func Overloaded(format string, args ...any) *Response {
 	return Reject(http.StatusServiceUnavailable, errcode.New(errcode.Overloaded, format, args...))
 }
 
 // appendTo encodes the response. The result is spliced in as it is, which saves scanning it again.
-func (r Response) appendTo(buf []byte, req *Request) []byte {
+func (r *Response) appendTo(buf []byte, req *Request) []byte {
 	buf = append(buf, `{"jsonrpc":"2.0",`...)
 	switch {
 	case req.ID != nil:
@@ -66,7 +65,7 @@ func (r Response) appendTo(buf []byte, req *Request) []byte {
 }
 
 // httpStatus is the status that goes with the response. Only from 2026-07-28 on does an ordinary error change it.
-func (r Response) httpStatus(modern bool) int {
+func (r *Response) httpStatus(modern bool) int {
 	switch {
 	case r.Status != 0:
 		return r.Status
@@ -103,15 +102,6 @@ func EncodeCancel(id string) []byte {
 // MustMarshal is for the server's own types, which always encode.
 func MustMarshal[T any](value T) []byte {
 	data, err := json.Marshal(value)
-	if err != nil {
-		panic(err)
-	}
-	return data
-}
-
-// EncodeResult is MustMarshal as the SDK does it, for a result that holds about that many bytes of text.
-func EncodeResult[T any](result T, text int) []byte {
-	data, err := exact.Append(make([]byte, 0, text+text/16+1024), result, exact.SortMapKeys)
 	if err != nil {
 		panic(err)
 	}

@@ -40,7 +40,7 @@ type bridge struct {
 	log    *zap.Logger
 }
 
-func (b *bridge) serve(ctx context.Context, req *rpc.Request) rpc.Response {
+func (b *bridge) serve(ctx context.Context, req *rpc.Request) *rpc.Response {
 	req.Async()
 	id, _ := rpc.DecodeID(req.ID)
 	conn := &sdkConn{toSDK: make(chan jsonrpc.Message, 1), fromSDK: make(chan jsonrpc.Message), done: make(chan struct{})}
@@ -70,7 +70,7 @@ func (b *bridge) serve(ctx context.Context, req *rpc.Request) rpc.Response {
 					return b.failure(ctx, req, msg.Error)
 				}
 				call.Reusable, call.Linked = handlersCall.Reusable, handlersCall.Linked
-				return rpc.Response{Result: msg.Result}
+				return &rpc.Response{Result: msg.Result}
 			case *jsonrpc.Request:
 				calls.send(msg)
 				if req.Out != nil && keepAlive == nil {
@@ -86,17 +86,17 @@ func (b *bridge) serve(ctx context.Context, req *rpc.Request) rpc.Response {
 		case <-keepAlive:
 			_ = req.Out.KeepAlive() // A broken stream ends the context.
 		case <-ctx.Done():
-			return rpc.Response{}
+			return &rpc.Response{}
 		}
 	}
 }
 
-func (b *bridge) failure(ctx context.Context, req *rpc.Request, err error) rpc.Response {
+func (b *bridge) failure(ctx context.Context, req *rpc.Request, err error) *rpc.Response {
 	if wire := wireError(err, req.Message); wire != nil {
 		return rpc.Failure(wire)
 	}
 	if ctx.Err() != nil {
-		return rpc.Response{}
+		return &rpc.Response{}
 	}
 	b.log.Error("Request failed: "+req.Method, zap.Error(err), telemetry.TraceField(ctx))
 	return rpc.Failure(rpc.InternalError())

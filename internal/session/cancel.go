@@ -9,7 +9,7 @@ import (
 
 // Cancellation is the step that lets a client cancel a request by its id, and the end of a session cancel them all.
 func Cancellation(next rpc.Handler) rpc.Handler {
-	return func(ctx context.Context, req *rpc.Request) rpc.Response {
+	return func(ctx context.Context, req *rpc.Request) *rpc.Response {
 		sess := From(ctx).Session
 		if sess == nil || req.Ordered {
 			return next(ctx, req)

@@ -33,7 +33,7 @@ type initializeParams struct {
 const maxClientNameLength = 64
 
 // initialize has the SDK negotiate, and keeps the outcome in the session. On Streamable HTTP it also makes the session.
-func (m *Manager) initialize(ctx context.Context, req *rpc.Request, next rpc.Handler) rpc.Response {
+func (m *Manager) initialize(ctx context.Context, req *rpc.Request, next rpc.Handler) *rpc.Response {
 	ref, call := From(ctx), mcpserver.CallFrom(ctx)
 	sess := ref.Session
 	if client := sess.handshake(); client != nil && !client.presumed || sess == nil && ref.Token.ID != "" {
@@ -105,7 +105,7 @@ func (m *Manager) initialized(sess *Session) {
 	}
 }
 
-func setLogLevel(ctx context.Context, req *rpc.Request, next rpc.Handler) rpc.Response {
+func setLogLevel(ctx context.Context, req *rpc.Request, next rpc.Handler) *rpc.Response {
 	ref := From(ctx)
 	if ref.Session == nil {
 		return needsSession(ref, req.Method)

@@ -26,7 +26,7 @@ type listenToken struct {
 }
 
 // listen answers subscriptions/listen. The SDK's handler cannot tell one caller's changes from another's.
-func (m *Manager) listen(ctx context.Context, req *rpc.Request) rpc.Response {
+func (m *Manager) listen(ctx context.Context, req *rpc.Request) *rpc.Response {
 	var params struct {
 		Notifications *mcp.NotificationSubscriptions `json:"notifications"`
 	}
@@ -43,7 +43,7 @@ func (m *Manager) listen(ctx context.Context, req *rpc.Request) rpc.Response {
 	return m.serveListen(ctx, req, *params.Notifications, false)
 }
 
-func (m *Manager) serveListen(ctx context.Context, req *rpc.Request, wants mcp.NotificationSubscriptions, resumed bool) rpc.Response {
+func (m *Manager) serveListen(ctx context.Context, req *rpc.Request, wants mcp.NotificationSubscriptions, resumed bool) *rpc.Response {
 	caller := auth.CallerFrom(ctx)
 	view, admin := m.opts.ViewOf(caller)
 	sub := &subscriber{
@@ -79,13 +79,13 @@ func (m *Manager) serveListen(ctx context.Context, req *rpc.Request, wants mcp.N
 		err = m.notifyUntilDone(ctx, sub)
 		// A result says that the subscription is over, so a stream that can go on elsewhere ends without one.
 		if resumeID != "" {
-			return rpc.Response{}
+			return &rpc.Response{}
 		}
 	}
 	if err != nil || ctx.Err() != nil {
-		return rpc.Response{}
+		return &rpc.Response{}
 	}
-	return rpc.Response{Result: rpc.MustMarshal(struct {
+	return &rpc.Response{Result: rpc.MustMarshal(struct {
 		Meta       json.RawMessage `json:"_meta"`
 		ResultType string          `json:"resultType"`
 	}{sub.meta, "complete"})}
@@ -117,7 +117,7 @@ func (m *Manager) CanResume(eventID string, caller *auth.Caller) bool {
 }
 
 // resumeListen goes on with the stream that a GET names, which has passed CanResume.
-func (m *Manager) resumeListen(ctx context.Context, req *rpc.Request) rpc.Response {
+func (m *Manager) resumeListen(ctx context.Context, req *rpc.Request) *rpc.Response {
 	token, _ := m.openListen(req.Header.Get(rpc.HeaderEventID), auth.CallerFrom(ctx).Key())
 	req.Message = &rpc.Message{ID: token.ID, Method: rpc.MethodListen}
 	return m.serveListen(ctx, req, token.Wants, true)

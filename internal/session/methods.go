@@ -13,7 +13,7 @@ import (
 // Methods is the step that answers whatever concerns the session itself. Only other requests go on.
 func (m *Manager) Methods(next rpc.Handler) rpc.Handler {
 	listen := Cancellation(m.listen)
-	return func(ctx context.Context, req *rpc.Request) rpc.Response {
+	return func(ctx context.Context, req *rpc.Request) *rpc.Response {
 		ref := From(ctx)
 		sess := ref.Session
 		if ref.Fallback != "" && ref.fallbackStream == nil && req.Method != rpc.MethodDeleteSession {
@@ -27,15 +27,15 @@ func (m *Manager) Methods(next rpc.Handler) rpc.Handler {
 		switch {
 		case req.IsResponse():
 			sess.deliver(req.Message)
-			return rpc.Response{}
+			return &rpc.Response{}
 		case req.IsNotification():
 			m.notified(sess, req)
-			return rpc.Response{}
+			return &rpc.Response{}
 		case req.Method == rpc.MethodStream:
 			return m.serveStream(ctx, req)
 		case req.Method == rpc.MethodDeleteSession:
 			m.Delete(ref.Token.ID)
-			return rpc.Response{Status: http.StatusNoContent}
+			return &rpc.Response{Status: http.StatusNoContent}
 		case sess != nil && sess.handshake() == nil && !needsNoHandshake && req.Method != rpc.MethodPing:
 			return outOfOrder("%s was sent before initialize", req.Method)
 		case req.Method == rpc.AliasCancel:
@@ -72,11 +72,11 @@ func (m *Manager) notified(sess *Session, req *rpc.Request) {
 	}
 }
 
-func outOfOrder(format string, args ...any) rpc.Response {
+func outOfOrder(format string, args ...any) *rpc.Response {
 	return rpc.Failure(rpc.Errorf(jsonrpc.CodeInvalidRequest, errcode.HandshakeOrder, format, args...))
 }
 
-func needsSession(ref *Ref, method string) rpc.Response {
+func needsSession(ref *Ref, method string) *rpc.Response {
 	format := "%s needs a session"
 	if ref.Token.ID != "" {
 		format = "%s needs this session's state, which no replica holds any more"

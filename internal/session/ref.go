@@ -87,7 +87,7 @@ func (m *Manager) Release(ref *Ref) { m.store.release(ref.Session) }
 func (m *Manager) Delete(id string) { m.store.delete(id) }
 
 // NotFound refuses a message whose session has ended.
-func NotFound(transport telemetry.Transport) rpc.Response {
+func NotFound(transport telemetry.Transport) *rpc.Response {
 	err := errcode.New(errcode.SessionNotFound, "")
 	if transport == telemetry.TransportSSE {
 		err = errcode.New(errcode.SessionNotFound, "The SSE session has ended, or its stream is on a replica that cannot be reached").

@@ -104,7 +104,7 @@ func (m *Manager) askForRoots(sess *Session) {
 // ProjectRoot is the step that tells handlers the folder that a stdio client works in. A 2026-07-28 client cannot be
 // sent a request, so its first call is answered with a request for input instead.
 func (m *Manager) ProjectRoot(next rpc.Handler) rpc.Handler {
-	return func(ctx context.Context, req *rpc.Request) rpc.Response {
+	return func(ctx context.Context, req *rpc.Request) *rpc.Response {
 		if !req.Local() {
 			return next(ctx, req)
 		}
@@ -113,7 +113,7 @@ func (m *Manager) ProjectRoot(next rpc.Handler) rpc.Handler {
 			if !req.Modern() {
 				r.await(ctx, req)
 			} else if !m.takeRootsInput(r, req) && offersRoots(req.Message) && r.firstAsking() {
-				return rpc.Response{Result: rpc.MustMarshal(struct {
+				return &rpc.Response{Result: rpc.MustMarshal(struct {
 					ResultType    string              `json:"resultType"`
 					InputRequests mcp.InputRequestMap `json:"inputRequests"`
 				}{"input_required", mcp.InputRequestMap{rootsInput: &mcp.ListRootsParams{}}})}

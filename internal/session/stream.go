@@ -11,7 +11,7 @@ import (
 )
 
 // serveStream answers a GET with change notifications. However the stream ends, the client reconnects.
-func (m *Manager) serveStream(ctx context.Context, req *rpc.Request) rpc.Response {
+func (m *Manager) serveStream(ctx context.Context, req *rpc.Request) *rpc.Response {
 	ref, caller := From(ctx), auth.CallerFrom(ctx)
 	switch {
 	case req.Transport == telemetry.TransportSSE:
@@ -24,7 +24,7 @@ func (m *Manager) serveStream(ctx context.Context, req *rpc.Request) rpc.Respons
 			ref.fallbackStream = &subscriber{caller: caller, out: req.Out, wants: allLists, subscriptions: &subscriptions{}, eventID: rand.Text, missed: true}
 		}
 		_ = m.notifyUntilDone(ctx, ref.fallbackStream)
-		return rpc.Response{}
+		return &rpc.Response{}
 	}
 	ctx, end := context.WithCancel(ctx)
 	defer end()
@@ -35,11 +35,11 @@ func (m *Manager) serveStream(ctx context.Context, req *rpc.Request) rpc.Respons
 	if req.Out.KeepAlive() == nil {
 		_ = m.notifyUntilDone(ctx, sub)
 	}
-	return rpc.Response{}
+	return &rpc.Response{}
 }
 
 // openSSE opens a session that lasts as long as its stream.
-func (m *Manager) openSSE(ctx context.Context, req *rpc.Request) rpc.Response {
+func (m *Manager) openSSE(ctx context.Context, req *rpc.Request) *rpc.Response {
 	ctx, end := context.WithCancel(ctx)
 	defer end()
 	caller := auth.CallerFrom(ctx)
@@ -70,5 +70,5 @@ func (m *Manager) openSSE(ctx context.Context, req *rpc.Request) rpc.Response {
 	if From(ctx).Announce(m.sealToken(sess)) == nil {
 		_ = m.notifyUntilDone(ctx, sub)
 	}
-	return rpc.Response{}
+	return &rpc.Response{}
 }

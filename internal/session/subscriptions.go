@@ -79,7 +79,7 @@ func (subs *subscriptions) changed(view func() *catalog.View) []string {
 }
 
 // subscribe answers resources/subscribe and resources/unsubscribe.
-func (m *Manager) subscribe(ctx context.Context, req *rpc.Request) rpc.Response {
+func (m *Manager) subscribe(ctx context.Context, req *rpc.Request) *rpc.Response {
 	ref, uri := From(ctx), rpc.Text(req.Fields.URI)
 	switch {
 	case uri == "":

@@ -60,7 +60,7 @@ func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 		switch {
 		case errors.Is(readErr, errLineTooLong):
 			readErr = nil
-			s.Dispatcher.Serve(ctx, info, rpc.InvalidPayload(rpc.TooLarge("A message holds at most %d bytes", s.MaxMessageBytes)), write)
+			s.Dispatcher.Serve(ctx, &info, rpc.InvalidPayload(rpc.TooLarge("A message holds at most %d bytes", s.MaxMessageBytes)), write)
 		case len(bytes.TrimSpace(line)) > 0:
 			s.Dispatcher.Start(ctx, info, rpc.Decode(line, s.MaxBatch), work.Go, write)
 		}

@@ -77,15 +77,15 @@ func (h *httpRequest) serve(ctx context.Context) {
 			h.payload = rpc.InvalidPayload(rpc.InvalidRequest(""))
 		}
 	}
-	h.server.opts.Dispatcher.Serve(h.messageContext(ctx), h.info, h.payload, h.write)
+	h.server.opts.Dispatcher.Serve(h.messageContext(ctx), &h.info, h.payload, h.write)
 }
 
 // reject refuses the whole HTTP request, as the message that it holds if that is known.
-func (h *httpRequest) reject(response rpc.Response) {
+func (h *httpRequest) reject(response *rpc.Response) {
 	if h.payload.Batch = false; len(h.payload.Messages) != 1 || h.payload.Messages[0].IsResponse() {
 		h.payload.Messages = nil
 	}
-	h.info.Rejected = &response
+	h.info.Rejected = response
 	h.serve(h.Context())
 }
 

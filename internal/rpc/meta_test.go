@@ -1,4 +1,4 @@
-package middleware
+package rpc
 
 import (
 	"encoding/json"
@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/org/mcp-skills-server/internal/rpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
 // withoutLabels reads params as any JSON parser would, and drops the members of _meta that are not the protocol's.
@@ -17,31 +17,37 @@ func withoutLabels(params string) (members map[string]any, err error) {
 	err = decoder.Decode(&members)
 	meta, _ := members["_meta"].(map[string]any)
 	maps.DeleteFunc(meta, func(key string, _ any) bool { return !strings.Contains(key, "modelcontextprotocol") })
+	if len(meta) == 0 {
+		delete(members, "_meta")
+	}
 	return members, err
 }
 
-// The key leaves out the values of labels, and nothing else.
-func FuzzReplyKey(f *testing.F) {
+// The key leaves out the labels, and nothing else.
+func FuzzParamsKey(f *testing.F) {
 	f.Add(`{"name":"a","arguments":{"_meta":{"traceparent":"b"}},"_meta":{"progressToken":1,"baggage":"a"}}`)
 	f.Add(`{"uri":"a","_meta":{"turn":{"id":[1]},"turn":2,"io.modelcontextprotocol/clientInfo":{"name":"a"}},"cursor":"b"}`)
 	f.Add(`{"_meta":{"tracestate":"a"},"_meta":{"io.modelcontextprot\u006fcol/logLevel":"debug"}}`)
 	f.Add(`{"name":"a","_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28"}}`)
 	f.Fuzz(func(t *testing.T, params string) {
-		msg := rpc.Decode([]byte(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":`+params+`}`), 1).Messages[0]
-		if msg.Err != nil || msg.Params == nil {
+		msg := Decode([]byte(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":`+params+`}`), 1).Messages[0]
+		if msg.Err != nil || msg.Params == nil || !msg.Plain {
 			return
 		}
-		sent := string(msg.Params)
-		key, ok := keyedParams(msg)
-		if string(msg.Params) != sent {
-			t.Fatalf("the params became %q", msg.Params)
+		key := msg.ParamsKey()
+		rebuilt := key
+		if parts := strings.Split(key, "\x00"); len(parts) > 1 {
+			var members []string
+			for i, name := range []string{mcp.MetaKeyProtocolVersion, mcp.MetaKeyClientCapabilities, mcp.MetaKeyClientInfo} {
+				if parts[1+i] != "" {
+					members = append(members, `"`+name+`":`+parts[1+i])
+				}
+			}
+			rebuilt = parts[0] + "{" + strings.Join(members, ",") + "}" + parts[4]
 		}
-		if !ok {
-			return
-		}
-		want, _ := withoutLabels(sent)
-		if got, err := withoutLabels(strings.ReplaceAll(key, "\x00", "0")); err != nil || !reflect.DeepEqual(got, want) {
-			t.Errorf("the key of %s is %q: %v", sent, key, err)
+		want, _ := withoutLabels(string(msg.Params))
+		if got, err := withoutLabels(rebuilt); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("the key of %s is %q: %v", msg.Params, key, err)
 		}
 	})
 }
