@@ -36,6 +36,12 @@ type run struct {
 	state *state
 	// unsettled says that a skill waits for the user's edits to go, so the next update must look again.
 	unsettled bool
+	// removed are the folders and links that have gone, or that a dry run has only reported.
+	removed []string
+}
+
+func (r *run) remains(path string) bool {
+	return exists(path) && !(r.DryRun && slices.Contains(r.removed, path))
 }
 
 // Connect sets up every installed agent for the server, which comes from login.SecureServerURL. names are skills to

@@ -96,15 +96,14 @@ func (r *run) reportDuplicates(agents []agent, c *connection) {
 			if a.mergesByName || dir == first || sameFile(dir, first) {
 				continue
 			}
-			twice := slices.DeleteFunc(slices.Clone(c.Folders), func(name string) bool { return !exists(filepath.Join(dir, name)) })
-			if len(twice) == 0 {
-				continue
+			twice, remedy := c.Folders, "another agent needs them there"
+			if !slices.Contains(ours, dir) {
+				twice = slices.DeleteFunc(slices.Clone(twice), func(name string) bool { return !r.remains(filepath.Join(dir, name)) })
+				remedy = "remove those copies"
 			}
-			remedy := "remove those copies"
-			if slices.Contains(ours, dir) {
-				remedy = "another agent needs them there"
+			if len(twice) > 0 {
+				r.Report(Step{"twice", fmt.Sprintf("%s also finds %s in %s; %s", a.name, shortList(twice), dir, remedy)})
 			}
-			r.Report(Step{"twice", fmt.Sprintf("%s also finds %s in %s; %s", a.name, shortList(twice), dir, remedy)})
 		}
 	}
 }

@@ -33,15 +33,17 @@ func (r *run) linkIn(dir string, names []string) (problems error) {
 	for _, entry := range entries {
 		path, source := filepath.Join(dir, entry.Name()), filepath.Join(shared, entry.Name())
 		// Other installers make such links too, so only one that leads nowhere goes.
-		if target, _ := os.Readlink(path); target == source && !exists(source) && !r.DryRun {
-			problems = errors.Join(problems, os.Remove(path))
+		if target, _ := os.Readlink(path); target == source && !r.remains(source) {
+			if r.removed = append(r.removed, path); !r.DryRun {
+				problems = errors.Join(problems, os.Remove(path))
+			}
 		}
 	}
 	for _, name := range slices.Sorted(slices.Values(names)) {
 		path, source := filepath.Join(dir, name), filepath.Join(shared, name)
 		switch {
 		case !exists(source) && !r.DryRun:
-		case !exists(path):
+		case !r.remains(path):
 			if !r.DryRun {
 				problems = errors.Join(problems, os.MkdirAll(dir, 0o755), os.Symlink(source, path))
 			}

@@ -89,6 +89,11 @@ func (r *run) inEachDir(c *connection, dirs []string, do func(pull.Options) ([]p
 		outcomes, err := do(pull.Options{Index: address, Dir: dir, DryRun: r.DryRun, Progress: func(float64, int, int) {}, Waiting: func() {}})
 		problems = errors.Join(problems, err)
 		for _, outcome := range outcomes {
+			if path := filepath.Join(dir, outcome.Folder); outcome.Status == pull.Withdrawn {
+				r.removed = append(r.removed, path)
+			} else if r.DryRun && slices.Contains(r.removed, path) {
+				outcome = pull.Outcome{Folder: outcome.Folder, Status: pull.Added}
+			}
 			if outcome.Err != nil {
 				problems = errors.Join(problems, outcome.Err)
 			} else if outcome.Status != pull.Unchanged {

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -135,27 +136,32 @@ func TestSkillsMoveWhenAnotherAgentWouldListThemTwice(t *testing.T) {
 	places := func() []string {
 		return []string{l.installed(shared), l.installed(".claude/skills"), l.installed(".gemini/skills")}
 	}
+	connectAsForetold := func() string {
+		before, foretold := l.files(), l.connect(s, "--dry-run").Output(t)
+		harness.Equal(t, "after a dry run", l.files(), before)
+		output := l.connect(s).Output(t)
+		steps := regexp.MustCompile(`(?m)^(added|removed|linked|skipped|twice) +[^\s;]+`)
+		harness.Equal(t, "the dry run's steps", steps.FindAllString(foretold, -1), steps.FindAllString(output, -1))
+		return output
+	}
 	const both = "refund travel"
 	l.connect(s).Output(t)
 	harness.Equal(t, "for Cursor", places(), []string{both, "", ""})
 
 	harness.Files{".claude/settings.json": "{}", ".gemini/settings.json": "{}", shared + "/refund/out.csv": "my results"}.WriteTo(t, l.home)
-	before := l.files()
-	l.connect(s, "--dry-run").Output(t)
-	harness.Equal(t, "after a dry run", l.files(), before)
-	output := l.connect(s).Output(t)
+	output := connectAsForetold()
 	harness.Contains(t, output, "set aside")
 	harness.Lacks(t, output, "twice")
 	harness.Equal(t, "with Claude Code and Gemini CLI", places(), []string{"", both, both})
 
 	harness.Files{".codex/skills/travel/SKILL.md": "mine"}.WriteTo(t, l.home)
-	harness.Contains(t, l.connect(s).Output(t), "Codex also finds travel in "+filepath.Join(l.home, ".codex/skills"),
+	harness.Contains(t, connectAsForetold(), "Codex also finds travel in "+filepath.Join(l.home, ".codex/skills"),
 		"Cursor also finds refund, travel in "+filepath.Join(l.home, ".claude/skills"))
 	harness.Equal(t, "with Codex", places(), []string{both, both, ""})
 	harness.Equal(t, "the user's own copy", l.read(".codex/skills/travel/SKILL.md"), "mine")
 
 	harness.Must(t, os.RemoveAll(filepath.Join(l.home, ".codex")))
-	harness.Lacks(t, l.connect(s).Output(t), "twice", "skipped")
+	harness.Lacks(t, connectAsForetold(), "twice", "skipped")
 	harness.Equal(t, "without Codex", places(), []string{"", both, both})
 	l.command("disconnect").Output(t)
 	harness.Equal(t, "after disconnect", places(), []string{"", "", ""})
