@@ -85,11 +85,17 @@ func (s *Skill) Successor(def Definition) *Skill {
 		a.Real = b.Real
 		return a == b
 	}
-	if s.isLinted.Load() && !s.lookedAbove.Load() && s.Document == def.Document && s.ID == def.ID &&
-		slices.Equal(s.def.Named, def.Named) && slices.EqualFunc(s.def.Files, def.Files, sameFile) && slices.Equal(s.def.Notes, def.Notes) {
-		next.lintOnce.Do(func() { next.linted = s.linted })
-		next.isLinted.Store(true)
+	if !s.isLinted.Load() || s.Document != def.Document || s.ID != def.ID ||
+		!slices.Equal(s.def.Named, def.Named) || !slices.EqualFunc(s.def.Files, def.Files, sameFile) || !slices.Equal(s.def.Notes, def.Notes) {
+		return next
 	}
+	for file, found := range s.above {
+		if next.isAbove(file) != found {
+			return next
+		}
+	}
+	next.lintOnce.Do(func() { next.linted, next.above = s.linted, s.above })
+	next.isLinted.Store(true)
 	return next
 }
 

@@ -17,15 +17,23 @@ import (
 // skill. For a caller, use View.Findings, which betrays no hidden skill.
 func (s *Skill) Findings() []skill.Finding {
 	s.lintOnce.Do(func() {
-		s.linted = s.check(s.def.Files, Everything.Allows)
+		s.linted = s.check(s.def.Files, Everything.Allows, func(file string) bool {
+			if s.above == nil {
+				s.above = map[string]bool{}
+			}
+			if _, known := s.above[file]; !known {
+				s.above[file] = s.isAbove(file)
+			}
+			return s.above[file]
+		})
 		s.isLinted.Store(true)
 	})
 	return append(findingsOf(s.def.Notes), s.linted...)
 }
 
 // check runs the rules that never keep anything from being served, and so can wait.
-func (s *Skill) check(files []File, sees func(id string) bool) []skill.Finding {
-	subject := lint.Subject{Doc: s.Document, Requirements: s.Requirements(), Above: s.isAbove}
+func (s *Skill) check(files []File, sees, isAbove func(string) bool) []skill.Finding {
+	subject := lint.Subject{Doc: s.Document, Requirements: s.Requirements(), Above: isAbove}
 	if s.def.Path != "" && s.def.Path != s.def.Archive {
 		subject.Folder = slashpath.Base(s.def.Path)
 	}
@@ -87,7 +95,6 @@ func (s *Skill) readRequirements() (requires []skill.Requirement) {
 // isAbove reports whether a path leads to a file from a folder above the skill, such as its plugin's.
 // It does not look into a skill that holds this one, which the caller may not see.
 func (s *Skill) isAbove(file string) (found bool) {
-	s.lookedAbove.Store(true)
 	s.withTree(func(tree fs.FS, dir string) {
 		for tree != nil && dir != "." && !found {
 			dir = path.Dir(dir)

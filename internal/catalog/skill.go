@@ -42,7 +42,7 @@ type Skill struct {
 	lintOnce     sync.Once
 	linted       []skill.Finding
 	isLinted     atomic.Bool
-	lookedAbove  atomic.Bool // its findings depend on files that are not its own
+	above        map[string]bool // what isAbove told the linter
 	requiresOnce sync.Once
 	requires     []skill.Requirement
 }

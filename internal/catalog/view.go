@@ -250,7 +250,7 @@ func (v *View) RecentlyRemoved(reference string) (Removed, bool) {
 func (v *View) Findings(s *Skill) []skill.Finding {
 	var findings []skill.Finding
 	if v.filters(s) {
-		findings = append(findingsOf(s.def.Notes), s.check(v.Files(s), v.allows)...)
+		findings = append(findingsOf(s.def.Notes), s.check(v.Files(s), v.allows, s.isAbove)...)
 	} else {
 		findings = s.Findings()
 	}
