@@ -6,6 +6,7 @@ package sources_test
 import (
 	"bufio"
 	"encoding/base64"
+	"encoding/json"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -23,6 +24,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -302,8 +304,8 @@ func (r registry) repository(t *testing.T) *orasremote.Repository {
 	return target
 }
 
-// attach does what "oras attach" does, for that many reports on the live artifact.
-func (r registry) attach(t *testing.T, reports int) {
+// attachFirst attaches that many reports to the live artifact, and lists them before its earlier referrers.
+func (r registry) attachFirst(t *testing.T, reports int) {
 	t.Helper()
 	target := r.repository(t)
 	subject, err := target.Resolve(t.Context(), "live")
@@ -312,6 +314,16 @@ func (r registry) attach(t *testing.T, reports int) {
 		_, err := oras.PackManifest(t.Context(), target, oras.PackManifestVersion1_1, fmt.Sprint("application/vnd.example.report", i), oras.PackManifestOptions{Subject: &subject})
 		harness.Must(t, err)
 	}
+	// This registry has no referrers API, so the list is an index under a tag.
+	tag := strings.Replace(subject.Digest.String(), ":", "-", 1)
+	_, encoded, err := oras.FetchBytes(t.Context(), target, tag, oras.DefaultFetchBytesOptions)
+	var index ocispec.Index
+	harness.Must(t, errors.Join(err, json.Unmarshal(encoded, &index)))
+	slices.Reverse(index.Manifests)
+	encoded, err = json.Marshal(index)
+	harness.Must(t, err)
+	_, err = oras.TagBytes(t.Context(), target, ocispec.MediaTypeImageIndex, encoded, tag)
+	harness.Must(t, err)
 }
 
 // craneAppend pushes an image of one layer, and returns its digest.

@@ -238,13 +238,12 @@ func TestOnlyAnArtifactThatCosignSignedIsServed(t *testing.T) {
 	}
 
 	first := publish("First.")
-	server := harness.Command{
+	command := harness.Command{
 		Args: []string{"--source", r.location(), "--cache-dir", t.TempDir(), "--source-ca-file", r.caFile, "--source-poll-interval", "200ms"},
 		Env:  []string{"MCP_SOURCE_USERNAME=" + username, "MCP_SOURCE_TOKEN=" + password, "MCP_SOURCE_SIGNERS_FILE=" + filepath.Join(dir, "release.pub")},
-	}.HTTP(t)
+	}
+	server := command.HTTP(t)
 	waitForUnsigned(t, server, "is not signed")
-	// The signature is listed after all of these.
-	r.attach(t, 40)
 	sign("release", first)
 	waitToServe(t, server, "deploy", "First.")
 
@@ -254,4 +253,9 @@ func TestOnlyAnArtifactThatCosignSignedIsServed(t *testing.T) {
 	harness.Contains(t, read(t, server, "deploy/SKILL.md"), "First.")
 	cosign("sign", "-y", "--allow-http-registry", "--key", "release.key", "--use-signing-config=false", "--tlog-upload=false", "--new-bundle-format=false", second)
 	waitToServe(t, server, "deploy", "Second.")
+
+	server.Stop(t)
+	sign("release", publish("Third."))
+	r.attachFirst(t, 40)
+	waitToServe(t, command.HTTP(t), "deploy", "Third.")
 }
