@@ -210,7 +210,7 @@ func (a *Authenticator) StillValid(c *Caller) bool {
 	case KindToken:
 		return a.tokens != nil && a.tokens.Load().entries[c.Entry] != nil && !c.expired(time.Now())
 	case KindOAuth:
-		return a.verifier != nil && !c.expired(time.Now())
+		return a.verifier != nil && !c.expired(time.Now()) && !c.outdated()
 	}
 	return false
 }

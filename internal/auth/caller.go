@@ -48,7 +48,14 @@ type Caller struct {
 type callerMemo struct {
 	key   string
 	grant atomic.Value
+	// outdated may be nil.
+	outdated func() bool
 }
+
+// OutdatedIf gives StillValid a further test, for a new caller whose token leaves groups out.
+func (c *Caller) OutdatedIf(test func() bool) { c.memo.outdated = test }
+
+func (c *Caller) outdated() bool { return c.memo != nil && c.memo.outdated != nil && c.memo.outdated() }
 
 // Local returns the stdio user, who is an administrator.
 func Local() *Caller {

@@ -32,7 +32,8 @@ func (c *Caller) Reference(namedGroups func() []string) (Reference, time.Time) {
 		return Reference{Entry: c.Entry}, c.Expires
 	}
 	ref := Reference{Subject: c.Subject, Alias: c.Alias, Email: c.Email, Personal: c.Personal}
-	if len(c.Groups) > 0 {
+	// A brokered login may be in groups that its token leaves out.
+	if len(c.Groups) > 0 || c.Login != "" {
 		named := namedGroups()
 		ref.GroupsHash = hashGroups(named)
 		for _, group := range c.Groups {

@@ -70,18 +70,20 @@ func (t *groupTable) pack(groups []string, into *identity) {
 // outdates reports whether a token may lack a group that matters now. One that a replica with an older policy has just
 // issued is let through, since a refresh there would give the same, unless it could be escaping a block.
 func (t *groupTable) outdates(id identity) bool {
+	return id.MoreGroups && id.GroupsSum != t.sum && id.AsOf < t.grewAt || t.mayBlock(id)
+}
+
+// mayBlock reports whether a group that a token leaves out may be one that a block names.
+func (t *groupTable) mayBlock(id identity) bool {
 	if !id.MoreGroups || id.GroupsSum == t.sum {
 		return false
-	}
-	if id.AsOf < t.grewAt || len(id.Hints) == 0 && len(t.blocked) > 0 {
-		return true
 	}
 	for hint := range slices.Chunk(id.Hints, len(groupHint{})) {
 		if t.blocked[groupHint(hint)] {
 			return true
 		}
 	}
-	return false
+	return len(id.Hints) == 0 && len(t.blocked) > 0
 }
 
 func (t *groupTable) unpack(packed []byte) (groups []string) {

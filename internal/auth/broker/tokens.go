@@ -113,6 +113,9 @@ func (b *Broker) Verify(ctx context.Context, token string, hash [sha256.Size]byt
 			Groups: groups.unpack(access.Groups), Expires: expires,
 		})}
 		known.caller.Login, known.caller.LoginExpires = access.Grant, time.UnixMilli(access.GrantExpires)
+		if id := access.identity; id.MoreGroups {
+			known.caller.OutdatedIf(func() bool { return b.groups.Load().mayBlock(id) })
+		}
 		b.verified.Add(hash, known)
 	}
 	if failed := b.CheckLogin(ctx, known.caller.Login, known.caller.LoginExpires); failed != nil {

@@ -1,7 +1,9 @@
 package login
 
 import (
+	"io"
 	"net/http"
+	"os"
 	"regexp"
 	"testing"
 
@@ -19,4 +21,29 @@ func TestADownloadLinkDiesWithItsLogin(t *testing.T) {
 	harness.Equal(t, "on another replica", c.replicas[1].Get(t, link).Status, http.StatusOK)
 	c.post(0, "/oauth/revoke", "token", tokens.Refresh, "client_id", c.id)
 	harness.Equal(t, "after a logout", c.replicas[1].Get(t, link).Status, http.StatusUnauthorized)
+}
+
+func TestABlockOnANewlyNamedGroupEndsItsLinksAndStreams(t *testing.T) {
+	t.Parallel()
+	scripted := harness.Files{"shared/tool/SKILL.md": harness.Skill("tool", "A tool.", "Run it.\n"), "shared/tool/run.sh": "true\n"}.Write(t)
+	provider := oauthtest.Entra(t)
+	provider.SetUser(claims{"groups": []string{"interns"}})
+	// Neither limit may be what ends the stream.
+	c := startFleet(t, provider, "--source", scripted, "--oauth-cache-ttl", "1h", "--handshake-timeout", "1h").newClient()
+	server, token := c.replicas[0], c.logIn().Access
+	text := harness.Text(harness.CallTool(t, server.Connect(t, harness.Bearer(token)...), "load_skill", harness.Object{"skill": "tool"}))
+	link := regexp.MustCompile(`/link/[^']+`).FindString(text)
+	harness.Equal(t, "the link", server.Get(t, link).Status, http.StatusOK)
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, server.Base+"/sse", nil)
+	harness.Must(t, err)
+	request.Header = http.Header{"Authorization": {"Bearer " + token}, "Accept": {"text/event-stream"}}
+	stream, err := server.Client.Do(request)
+	harness.Must(t, err)
+	defer stream.Body.Close()
+	harness.Equal(t, "the stream", stream.StatusCode, http.StatusOK)
+
+	harness.Must(t, os.WriteFile(c.policy, []byte(teamPolicy+"blocked: [{groups: [interns]}]\n"), 0o600))
+	_, err = io.Copy(io.Discard, stream.Body) // The client's timeout is an error.
+	harness.Must(t, err)
+	harness.Equal(t, "the link after the block", server.Get(t, link).Status, http.StatusUnauthorized)
 }
