@@ -52,10 +52,18 @@ func (s *Skill) OnDisk(cacheDir string) (Dirs, error) {
 			return Dirs{}, err
 		}
 	}
+	var err error
 	for _, f := range s.def.Files {
-		if err := s.unpackFile(f, top); err != nil {
-			return Dirs{}, err
+		if err = s.unpackFile(f, top); err != nil {
+			break
 		}
+	}
+	// A block erases a skill from its tree before the snapshot is swapped, and this load must not bring it back.
+	if _, gone := os.Lstat(s.Dir); s.Dir != "" && errors.Is(gone, fs.ErrNotExist) {
+		err = errors.Join(ErrChanged, os.RemoveAll(dirs.Skill))
+	}
+	if err != nil {
+		return Dirs{}, err
 	}
 	return dirs, nil
 }

@@ -170,17 +170,21 @@ func (s *Source) eraseBlocked(current string) {
 	s.mu.Lock()
 	roots := slices.Concat(slices.Collect(maps.Values(s.given))...)
 	s.mu.Unlock()
-	unpacked := filepath.Join(s.address.options.CacheDir, source.UnpackedDir)
-	copies, _ := fs.Glob(os.DirFS(unpacked), s.address.copyPrefix()+"*") // The pattern is valid.
-	for _, name := range copies {
-		roots = append(roots, filepath.Join(unpacked, name))
-	}
-	for _, root := range slices.DeleteFunc(roots, func(root string) bool { return root == current }) {
+	erase := func(root string) {
 		for _, id := range s.address.blocked {
 			if err := os.RemoveAll(filepath.Join(root, filepath.FromSlash(id))); err != nil {
 				s.address.log.Warn("The files of a blocked skill could not be deleted", zap.Error(err))
 			}
 		}
+	}
+	for _, root := range slices.DeleteFunc(roots, func(root string) bool { return root == current }) {
+		erase(root)
+	}
+	// The copies come second: one that is made from now on finds its tree gone, and deletes itself.
+	unpacked := filepath.Join(s.address.options.CacheDir, source.UnpackedDir)
+	copies, _ := fs.Glob(os.DirFS(unpacked), s.address.copyPrefix()+"*") // The pattern is valid.
+	for _, name := range copies {
+		erase(filepath.Join(unpacked, name))
 	}
 	s.address.blocked = nil
 }
