@@ -203,10 +203,10 @@ func (c *company) measureRights(ctx context.Context) error {
 		}
 		c.results.add(caseRights, p.server.name, sample{memoryMB: peak})
 	}
-	if err := c.measureEdits(ctx, running[2]); err != nil {
+	if err := c.writeProfiles(turns); err != nil {
 		return err
 	}
-	return c.writeProfiles(turns)
+	return c.measureEdits(ctx, running[2])
 }
 
 // measureEdits changes the description of a skill that everyone sees, first with no stream open and then with one for each caller.
