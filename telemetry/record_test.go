@@ -90,7 +90,7 @@ func TestSlowRequestShowsStagesLessWaits(t *testing.T) {
 	})
 }
 
-func TestForwardedRequestIsSampledOnceWithTheOwnersVerdict(t *testing.T) {
+func TestForwardedRequestIsSampledOnceWithTheOwnersOutcome(t *testing.T) {
 	front, owner := start(t, telemetry.Options{}), start(t, telemetry.Options{})
 	handled := owner.serve(telemetry.Request{Method: "tools/call", Forwarded: true}, func(r *telemetry.Record) {
 		r.SetClass(slo.SearchDeep)

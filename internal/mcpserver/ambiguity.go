@@ -44,12 +44,12 @@ func (s *Service) choose(ctx context.Context, call *Call, req *mcp.CallToolReque
 	case !canAskUser(call, req) || len(candidates) > maxCandidates:
 	case call.Modern():
 		return nil, &mcp.CallToolResult{
-			InputRequests: mcp.InputRequestMap{choiceField: choiceQuestion(name, candidates)},
+			InputRequests: mcp.InputRequestMap{choiceField: choiceRequest(name, candidates)},
 			RequestState:  s.sealState(call, choicePurpose, name),
 		}, nil
 	default:
 		// The SDK's bridge for older clients would fail the call along with the question.
-		answer = askUser(ctx, req.Session, choiceQuestion(name, candidates))
+		answer = askUser(ctx, req.Session, choiceRequest(name, candidates))
 	}
 	if answer != nil && answer.Action == "accept" {
 		if i := slices.IndexFunc(candidates, func(sk *catalog.Skill) bool { return answer.Content[choiceField] == sk.ID }); i >= 0 {
@@ -69,20 +69,20 @@ func canAskUser(call *Call, req *mcp.CallToolRequest) bool {
 }
 
 // askUser returns the user's answer, or nil if none came in time.
-func askUser(ctx context.Context, session *mcp.ServerSession, question *mcp.ElicitParams) *mcp.ElicitResult {
+func askUser(ctx context.Context, session *mcp.ServerSession, inputRequest *mcp.ElicitParams) *mcp.ElicitResult {
 	if deadline, ok := ctx.Deadline(); ok {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithDeadline(ctx, deadline.Add(-answerMargin))
 		defer cancel()
 	}
-	answer, err := session.Elicit(ctx, question)
+	answer, err := session.Elicit(ctx, inputRequest)
 	if err != nil {
 		return nil
 	}
 	return answer
 }
 
-func choiceQuestion(name string, candidates []*catalog.Skill) *mcp.ElicitParams {
+func choiceRequest(name string, candidates []*catalog.Skill) *mcp.ElicitParams {
 	ids := make([]any, len(candidates))
 	for i, sk := range candidates {
 		ids[i] = sk.ID

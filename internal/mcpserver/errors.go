@@ -55,7 +55,7 @@ func coded(err error) *errcode.Error {
 func asRPCError(ctx context.Context, err error) *jsonrpc.Error {
 	cause := coded(err)
 	wire := rpc.NewError(jsonrpc.CodeInvalidParams, cause)
-	if !callersFault(cause) {
+	if !isCallerError(cause) {
 		wire.Code = jsonrpc.CodeInternalError
 	}
 	if lookup, ok := errors.AsType[*lookupError](err); ok {
@@ -69,7 +69,7 @@ func asRPCError(ctx context.Context, err error) *jsonrpc.Error {
 	return wire
 }
 
-func callersFault(err *errcode.Error) bool {
+func isCallerError(err *errcode.Error) bool {
 	return err.Code.Entry().Class < http.StatusInternalServerError
 }
 
@@ -77,7 +77,7 @@ func callersFault(err *errcode.Error) bool {
 // alone; the same facts are in _meta for programs.
 func toolFailure(ctx context.Context, req *mcp.CallToolRequest, err *errcode.Error) *mcp.CallToolResult {
 	record := telemetry.FromContext(ctx)
-	record.FailTool(callersFault(err))
+	record.FailTool(isCallerError(err))
 	record.SetError(err)
 	data := err.Data()
 	notifyLog(ctx, req.Session, "warning", fmt.Sprintf("%s failed: %s", req.Params.Name, data.Details))

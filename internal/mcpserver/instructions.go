@@ -27,29 +27,29 @@ func (s *Service) instructions(call *Call) string {
 		details = fmt.Sprintf("\n%s A skill holds your organisation's instructions for one kind of task. "+
 			"This server delivers skills and never runs them. Skills available now: %d.", details, len(tools.callable))
 
-		room := maxInstructionBytes - len(details)
-		pinned, _ := nameList("\nPinned: ", tools.pinned, room-len(text))
+		bytesLeft := maxInstructionBytes - len(details)
+		pinned, _ := nameList("\nPinned: ", tools.pinned, bytesLeft-len(text))
 		text += pinned
 		others := slices.DeleteFunc(slices.Clone(tools.callable), s.pinnedIn(call.View))
 		// A sample of the others would only steer the agent away from searching.
-		if list, whole := nameList("\nSkills: ", others, room-len(text)); whole {
+		if list, whole := nameList("\nSkills: ", others, bytesLeft-len(text)); whole {
 			text += list
 		}
 		return text + details
 	})
 }
 
-// nameList returns as many names as fit in room bytes, and whether that is all of them.
-func nameList(label string, skills []*catalog.Skill, room int) (list string, whole bool) {
+// nameList returns as many names as fit in bytesLeft, and whether that is all of them.
+func nameList(label string, skills []*catalog.Skill, bytesLeft int) (list string, whole bool) {
 	var names []string
-	room -= len(label)
+	bytesLeft -= len(label)
 	whole = true
 	for _, sk := range skills {
 		name := sk.Name
 		if sk.Titled("") != "" {
 			name = sk.Title()
 		}
-		if room -= len(name) + len(", "); room < 0 {
+		if bytesLeft -= len(name) + len(", "); bytesLeft < 0 {
 			whole = false
 			break
 		}

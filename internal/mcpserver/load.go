@@ -50,9 +50,9 @@ func (s *Service) loadSkill(ctx context.Context, req *mcp.CallToolRequest, args 
 	}
 	sk := candidates[0]
 	if len(candidates) > 1 {
-		var question *mcp.CallToolResult
-		if sk, question, err = s.choose(ctx, call, req, args.Skill, candidates); sk == nil {
-			return question, nil, err
+		var inputRequest *mcp.CallToolResult
+		if sk, inputRequest, err = s.choose(ctx, call, req, args.Skill, candidates); sk == nil {
+			return inputRequest, nil, err
 		}
 	}
 	result, err := s.loadResult(ctx, call, req, args.Skill, sk, args.Cursor, continueByLoadSkill(sk))

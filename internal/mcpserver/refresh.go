@@ -50,9 +50,9 @@ type refreshOutcome struct {
 // longer than a request may, so shortly before the request's deadline it says
 // so and lets the refresh go on.
 func (s *Service) refreshSkills(ctx context.Context, req *mcp.CallToolRequest, _ struct{}) (*mcp.CallToolResult, refreshResult, error) {
-	var patience <-chan time.Time
+	var timeout <-chan time.Time
 	if deadline, ok := ctx.Deadline(); ok {
-		patience = time.After(time.Until(deadline) * 9 / 10)
+		timeout = time.After(time.Until(deadline) * 9 / 10)
 	}
 	work, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	returned := make(chan struct{})
@@ -75,7 +75,7 @@ func (s *Service) refreshSkills(ctx context.Context, req *mcp.CallToolRequest, _
 		case <-ctx.Done():
 			cancel()
 			return nil, refreshResult{}, ctx.Err()
-		case <-patience:
+		case <-timeout:
 			result := refreshResult{Status: refreshRunning, Revision: s.opts.Catalog.Current().Revision()}
 			return textResult("The refresh is still running, and will go on. Call " + refreshToolName + " again later to see how it ended."), result, nil
 		case outcome := <-done:

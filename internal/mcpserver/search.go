@@ -105,17 +105,17 @@ func (s *Service) searchSkills(ctx context.Context, req *mcp.CallToolRequest, ar
 	}}
 	var (
 		found    foundSkills
-		question *mcp.CallToolResult
+		inputRequest *mcp.CallToolResult
 		offset   int
 		err      error
 	)
 	if args.Cursor == "" {
-		found, question, err = s.findSkills(ctx, req, query)
+		found, inputRequest, err = s.findSkills(ctx, req, query)
 	} else {
 		found, offset, err = s.resumeSearch(ctx, query, args.Cursor)
 	}
-	if err != nil || question != nil {
-		return question, nil, err
+	if err != nil || inputRequest != nil {
+		return inputRequest, nil, err
 	}
 
 	out := searchOutput{Results: []searchHit{}, Partial: found.Partial, Reranked: len(found.promoted) > 0, Hint: found.Note}
@@ -180,8 +180,8 @@ func (s *Service) findSkills(ctx context.Context, req *mcp.CallToolRequest, quer
 		return found, nil, err
 	}
 	if query.Mode == search.Deep {
-		if question, err := s.rerank(ctx, req, query, &found, start); err != nil || question != nil {
-			return found, question, err
+		if inputRequest, err := s.rerank(ctx, req, query, &found, start); err != nil || inputRequest != nil {
+			return found, inputRequest, err
 		}
 	}
 	s.opts.Search.Engine.Count(query.Mode, found.Result)

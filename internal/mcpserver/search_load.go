@@ -44,9 +44,9 @@ func (s *Service) searchAndLoadTool() catalogTool {
 
 func (s *Service) searchAndLoad(ctx context.Context, req *mcp.CallToolRequest, args searchAndLoadArgs) (*mcp.CallToolResult, any, error) {
 	call := CallFrom(ctx)
-	found, question, err := s.findSkills(ctx, req, search.Query{Text: args.Query, Mode: search.Mode(args.Mode)})
-	if err != nil || question != nil {
-		return question, nil, err
+	found, inputRequest, err := s.findSkills(ctx, req, search.Query{Text: args.Query, Mode: search.Mode(args.Mode)})
+	if err != nil || inputRequest != nil {
+		return inputRequest, nil, err
 	}
 	if len(found.Hits) == 0 {
 		return textResult(found.Note), nil, nil
@@ -69,12 +69,12 @@ func (s *Service) searchAndLoad(ctx context.Context, req *mcp.CallToolRequest, a
 	for i, hit := range found.Hits[:count] {
 		fmt.Fprintf(&text, "=== Match %d of %d: %s (relevance %.2f) ===\n\n", i+1, count, oneLine(hit.Skill.ID), hit.Relevance)
 		// The skills share one page. Each gets an equal part, or all that the later ones do not need.
-		room := s.opts.PageBytes - text.Len() - len(closing) - len("\n\n")
-		spare := room
+		bytesLeft := s.opts.PageBytes - text.Len() - len(closing) - len("\n\n")
+		spare := bytesLeft
 		for _, later := range found.Hits[i+1 : count] {
 			spare -= len(later.Skill.ToolText) + minLoadBytes
 		}
-		page, err := s.loadPage(ctx, call, hit.Skill, "", max(room/(count-i), spare))
+		page, err := s.loadPage(ctx, call, hit.Skill, "", max(bytesLeft/(count-i), spare))
 		if err != nil {
 			return nil, nil, err
 		}

@@ -29,7 +29,7 @@ type catalogTool struct {
 // validates the arguments and applies their defaults. An error from handle
 // becomes an isError result; only an *errcode.Error shows the client its text.
 func newTool[In, Out any](definition *mcp.Tool, handle mcp.ToolHandlerFor[In, Out]) catalogTool {
-	guarded := func(ctx context.Context, req *mcp.CallToolRequest, in In) (*mcp.CallToolResult, Out, error) {
+	withErrors := func(ctx context.Context, req *mcp.CallToolRequest, in In) (*mcp.CallToolResult, Out, error) {
 		result, out, err := handle(ctx, req, in)
 		if _, isRPC := errors.AsType[*jsonrpc.Error](err); err != nil && !isRPC {
 			err = coded(err)
@@ -38,7 +38,7 @@ func newTool[In, Out any](definition *mcp.Tool, handle mcp.ToolHandlerFor[In, Ou
 	}
 	return catalogTool{
 		definition: definition,
-		register:   func(server *mcp.Server) { mcp.AddTool(server, definition, guarded) },
+		register:   func(server *mcp.Server) { mcp.AddTool(server, definition, withErrors) },
 	}
 }
 
@@ -81,8 +81,8 @@ func (s *Service) callCatalogTool(ctx context.Context, call *Call, tool catalogT
 	record.SetTool(name)
 	if tool.adminOnly && !call.Admin {
 		record.Denied(name, "not an administrator")
-		refusal := errcode.New(errcode.AdminRequired, "Only administrators may call %s", name)
-		return finishedToolResult(call, toolFailure(ctx, req, refusal)), nil
+		denied := errcode.New(errcode.AdminRequired, "Only administrators may call %s", name)
+		return finishedToolResult(call, toolFailure(ctx, req, denied)), nil
 	}
 
 	if schema, ok := tool.definition.InputSchema.(*jsonschema.Schema); ok {

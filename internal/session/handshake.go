@@ -39,18 +39,18 @@ func (m *Manager) initialize(ctx context.Context, req *rpc.Request, next rpc.Han
 	if client := sess.handshake(); client != nil && !client.presumed || sess == nil && ref.Token.ID != "" {
 		return outOfOrder("This session is already initialized")
 	}
-	var offered initializeParams
-	switch err := rpc.Unmarshal(req.Params, &offered); {
+	var params initializeParams
+	switch err := rpc.Unmarshal(req.Params, &params); {
 	case err != nil:
 		return rpc.Failure(rpc.InvalidParams("initialize needs params with a protocolVersion string, a capabilities object and a clientInfo object"))
-	case offered.ProtocolVersion == "":
+	case params.ProtocolVersion == "":
 		return rpc.Failure(rpc.InvalidParams("initialize needs a protocolVersion, such as %q", rpc.LastHandshakeVersion))
-	case offered.ClientInfo == nil || offered.ClientInfo.Name == nil:
+	case params.ClientInfo == nil || params.ClientInfo.Name == nil:
 		return rpc.Failure(rpc.InvalidParams("initialize needs clientInfo, with the client's name and version"))
 	}
 	call.Version, req.Ordered = rpc.LastHandshakeVersion, true
-	if slices.Contains(m.versions, offered.ProtocolVersion) {
-		call.Version = min(offered.ProtocolVersion, call.Version)
+	if slices.Contains(m.versions, params.ProtocolVersion) {
+		call.Version = min(params.ProtocolVersion, call.Version)
 	}
 	response := next(ctx, req)
 	var agreed struct {
@@ -60,10 +60,10 @@ func (m *Manager) initialize(ctx context.Context, req *rpc.Request, next rpc.Han
 		return response
 	}
 
-	can := offered.Capabilities
+	can := params.Capabilities
 	info := &mcp.Implementation{
-		Name:    errcode.Printable(clip.Text(*offered.ClientInfo.Name, maxClientNameLength)),
-		Version: clip.Text(offered.ClientInfo.Version, maxClientNameLength),
+		Name:    errcode.Printable(clip.Text(*params.ClientInfo.Name, maxClientNameLength)),
+		Version: clip.Text(params.ClientInfo.Version, maxClientNameLength),
 	}
 	if sess == nil {
 		sess = m.newSession(req.Transport, call.Caller, nil)
@@ -83,7 +83,7 @@ func (m *Manager) initialize(ctx context.Context, req *rpc.Request, next rpc.Han
 	}
 	req.Record.SetSession(sess.id, agreed.ProtocolVersion, info.Name)
 	m.log.Debug(fmt.Sprintf("Negotiated protocol %s with %s %s (requested %s; roots: %t, sampling: %t, elicitation: %t)",
-		agreed.ProtocolVersion, info.Name, info.Version, clip.Name(offered.ProtocolVersion),
+		agreed.ProtocolVersion, info.Name, info.Version, clip.Name(params.ProtocolVersion),
 		can.Roots != nil, can.Sampling != nil, can.Elicitation != nil), telemetry.TraceField(ctx))
 	return response
 }
