@@ -104,10 +104,10 @@ func (s *Service) searchSkills(ctx context.Context, req *mcp.CallToolRequest, ar
 		IDPrefix: args.IDPrefix, Tag: args.Tag, Required: args.RequiredText, Excluded: args.ExcludedText,
 	}}
 	var (
-		found    foundSkills
+		found        foundSkills
 		inputRequest *mcp.CallToolResult
-		offset   int
-		err      error
+		offset       int
+		err          error
 	)
 	if args.Cursor == "" {
 		found, inputRequest, err = s.findSkills(ctx, req, query)
