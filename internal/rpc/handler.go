@@ -11,6 +11,8 @@ import (
 )
 
 // Handler answers one message, never with nil. The transport writes the response, and then calls [Request.Done].
+//
+// A stream waits below every step, so steps keep their frames small: past 8 KB in all, each stream's stack doubles.
 type Handler func(context.Context, *Request) *Response
 
 // Middleware is one step of a request.

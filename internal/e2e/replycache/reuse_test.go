@@ -3,6 +3,7 @@ package replycache
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -88,5 +89,33 @@ func TestEachPageOfAListIsKeptByItself(t *testing.T) {
 	}
 	if hits := server.Metrics(t).Sum("mcp_server_reply_cache_total", "result", "hit"); hits != 3 {
 		t.Errorf("%.0f pages came from the cache", hits)
+	}
+}
+
+func TestAFullCacheKeepsWhatIsInDemand(t *testing.T) {
+	t.Parallel()
+	var names []string
+	for i := range 200 {
+		names = append(names, fmt.Sprint("skill", i))
+	}
+	server := harness.StartHTTP(t, "--skills-dir", harness.Skills(t, names...), "--reply-cache-size", "64KiB", "--rate-limit", "100000")
+	load := func(name string) {
+		server.Post(t, `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"`+name+`"}}`)
+	}
+	hitsAfter := func(names ...string) float64 {
+		for _, name := range names {
+			load(name)
+		}
+		return server.Metrics(t).Sum("mcp_server_reply_cache_total", "result", "hit")
+	}
+	// The catalog is over twice the cache, so keeping only the latest replies would give no hit at all.
+	hitsAfter(names...)
+	swept := hitsAfter(names...)
+	if swept < 10 || swept > 100 {
+		t.Errorf("a second sweep had %.0f hits", swept)
+	}
+	before := hitsAfter(slices.Repeat(names[199:], 400)...)
+	if hitsAfter(names[199]) == before {
+		t.Error("a skill that was loaded 400 times is not cached")
 	}
 }
