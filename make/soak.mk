@@ -5,7 +5,7 @@ FUZZ ?= .
 
 .PHONY: soak fuzz
 
-soak: build ## Hold the server under each kind of stress, for about 16 minutes (SOAKFLAGS=-h lists the choices)
+soak: build ## Hold the server under each kind of stress, for about 19 minutes (SOAKFLAGS=-h lists the choices)
 	@CGO_ENABLED=0 go build -o bin/soak ./internal/devtools/soak
 	@bin/soak -binary $(BINARY) $(SOAKFLAGS)
 

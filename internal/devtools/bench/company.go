@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/org/mcp-skills-server/internal/auth"
+	"github.com/org/mcp-skills-server/internal/devtools/company"
 	"github.com/org/mcp-skills-server/internal/devtools/mcpclient"
 )
 
@@ -20,67 +21,44 @@ const (
 
 	teams, teamsTenfold, teamsChannel = "teams", "teams-tenfold", "teams-channel"
 
-	groups, groupsEach    = 200, 10
-	fewCallers            = 20
-	sharedSkills, piloted = 50, 10
-	companyRequests       = 2000
+	fewCallers      = 20
+	companyRequests = 2000
 )
 
-type company struct {
+type companyBench struct {
 	*bench
 	tokens   []string
-	provider *provider
+	provider *company.Provider
 }
 
-// groupsOf gives each of 500 callers another set.
-func groupsOf(caller int) (names []string) {
-	for i := range groupsEach {
-		names = append(names, fmt.Sprint("g", (caller+i*(1+2*(caller/groups)))%groups))
-	}
-	return names
-}
-
-// folderOf puts the first skills where everyone sees them, and each of the others in a folder with a rule of its own.
-func folderOf(position int) string {
-	if position < sharedSkills {
-		return "shared"
-	}
-	return fmt.Sprint("team", position)
-}
-
-func (c *company) write() error {
+func (c *companyBench) write() error {
 	skills := slices.Concat(c.pool.plain, slices.DeleteFunc(slices.Clone(c.pool.all), func(s skill) bool { return slices.Contains(c.pool.plain, s) }))
-	var policy strings.Builder
-	policy.WriteString("version: 1\nchannels: {pilot: {percent: 50}}\nrules:\n  - {skills: [shared/**], everyone: true}\n")
 	for i, s := range skills {
-		if i >= sharedSkills {
-			fmt.Fprintf(&policy, "  - {skills: [%s/**], groups: [g%d]}\n", folderOf(i), i%groups)
-		}
 		one := &pool{all: []skill{s}}
 		for dir, copies := range map[string]int{teams: 1, teamsTenfold: 10} {
-			if err := one.writeCopies(c.path(dir+"/"+folderOf(i)), copies); err != nil {
+			if err := one.writeCopies(c.path(dir+"/"+company.FolderOf(i)), copies); err != nil {
 				return err
 			}
 		}
 		// The channel is a whole branch. Its additions leave the start of each text, which is what a load checks.
-		if i < piloted {
+		if i < company.PilotedSkills {
 			s.text += "\nA piloted line.\n"
 		}
-		if err := s.write(c.path(teamsChannel + "/" + folderOf(i))); err != nil {
+		if err := s.write(c.path(teamsChannel + "/" + company.FolderOf(i))); err != nil {
 			return err
 		}
 	}
 	for i := range c.callers {
-		token, err := auth.CreateToken(c.path(tokensFile), auth.Token{Subject: fmt.Sprint("caller", i), Groups: groupsOf(i)})
+		token, err := auth.CreateToken(c.path(tokensFile), auth.Token{Subject: fmt.Sprint("caller", i), Groups: company.GroupsOf(i)})
 		if err != nil {
 			return err
 		}
 		c.tokens = append(c.tokens, token)
 	}
-	return os.WriteFile(c.path("policy.yaml"), []byte(policy.String()), 0o600)
+	return os.WriteFile(c.path("policy.yaml"), company.Policy(len(skills)), 0o600)
 }
 
-func (c *company) server(name, title, dir string, more ...string) *server {
+func (c *companyBench) server(name, title, dir string, more ...string) *server {
 	first := call(version2026, c.pool.hot())
 	s := c.deployed(name, title, c.binary, first, append([]string{"--skills-dir", c.path(dir), "--policy-file", c.path("policy.yaml")}, more...))
 	s.env = c.provider.Env()
@@ -88,18 +66,12 @@ func (c *company) server(name, title, dir string, more ...string) *server {
 }
 
 // ownSkill returns the nth skill that only some callers, this one among them, may see.
-func (c *company) ownSkill(caller, n int) skill {
-	var own []skill
-	mine := groupsOf(caller)
-	for i := sharedSkills; i < len(c.pool.plain); i++ {
-		if slices.Contains(mine, fmt.Sprint("g", i%groups)) {
-			own = append(own, c.pool.plain[i])
-		}
-	}
+func (c *companyBench) ownSkill(caller, n int) skill {
+	own := company.OwnSkills(caller, len(c.pool.plain))
 	if len(own) == 0 {
 		return c.pool.hot()
 	}
-	return own[n%len(own)]
+	return c.pool.plain[own[n%len(own)]]
 }
 
 func searchAmongOwn(version string, s skill) request {
@@ -108,7 +80,7 @@ func searchAmongOwn(version string, s skill) request {
 }
 
 // workloads has each kind of request from few callers and from all. Every search is another, so none is cached.
-func (c *company) workloads() (all []workload) {
+func (c *companyBench) workloads() (all []workload) {
 	for _, kind := range []string{"ping", "load", "search"} {
 		for _, callers := range []int{min(fewCallers, c.callers), c.callers} {
 			w := workload{name: companyWork(kind, callers == c.callers)}
@@ -117,7 +89,7 @@ func (c *company) workloads() (all []workload) {
 				r := newRequest(version2025, mcpclient.Call{Method: "ping"}, func(*result) error { return nil })
 				switch kind {
 				case "load":
-					r = call(version2026, c.pool.plain[(caller+n)%sharedSkills])
+					r = call(version2026, c.pool.plain[(caller+n)%company.SharedSkills])
 				case "search":
 					r = searchAmongOwn(version2026, c.ownSkill(caller, n))
 				}
@@ -138,12 +110,12 @@ func companyWork(kind string, many bool) string {
 }
 
 func (b *bench) measureCompany(ctx context.Context) error {
-	if !b.wants(caseRights) && !b.wants(caseVisit) {
+	if !b.wants(caseRights) && !b.wants(caseVisit) && !b.wants(caseLaptops) {
 		return nil
 	}
 	fmt.Fprintln(b.progress, "A company's rights and visits")
-	c := &company{bench: b, provider: startProvider()}
-	defer c.provider.stop()
+	c := &companyBench{bench: b, provider: company.StartProvider()}
+	defer c.provider.Stop()
 	err := c.write()
 	if err == nil && b.wants(caseRights) {
 		err = c.measureRights(ctx)
@@ -151,10 +123,13 @@ func (b *bench) measureCompany(ctx context.Context) error {
 	if err == nil && b.wants(caseVisit) {
 		err = c.measureVisits(ctx)
 	}
+	if err == nil && b.wants(caseLaptops) {
+		err = c.measureLaptops(ctx)
+	}
 	return err
 }
 
-func (c *company) measureRights(ctx context.Context) error {
+func (c *companyBench) measureRights(ctx context.Context) error {
 	var turns []turn
 	var running []*process
 	workloads := c.workloads()
@@ -173,7 +148,7 @@ func (c *company) measureRights(ctx context.Context) error {
 		own := workloads
 		if s.name != teamsTenfold {
 			brokered := call(version2026, c.pool.hot())
-			if brokered.token, err = c.provider.logIn(p.endpoint, 0); err != nil {
+			if brokered.token, err = c.accessToken(p.endpoint, 0); err != nil {
 				return err
 			}
 			static := brokered
@@ -210,7 +185,7 @@ func (c *company) measureRights(ctx context.Context) error {
 }
 
 // measureEdits changes the description of a skill that everyone sees, first with no stream open and then with one for each caller.
-func (c *company) measureEdits(ctx context.Context, p *process) error {
+func (c *companyBench) measureEdits(ctx context.Context, p *process) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	for _, name := range []string{caseQuiet, caseStreams} {
@@ -231,7 +206,7 @@ func (c *company) measureEdits(ctx context.Context, p *process) error {
 }
 
 // timeEdit loads another skill and probes all the while, and for as long as the streams' notifications are spread.
-func (c *company) timeEdit(p *process, mark string) (sample, error) {
+func (c *companyBench) timeEdit(p *process, mark string) (sample, error) {
 	before, err := p.awaitQuiet(c.duration / 3)
 	if err != nil {
 		return nil, err

@@ -66,12 +66,8 @@ func (b *bench) fetchAndEdit(ctx context.Context, host *githost.Host, admin stri
 	operator := &mcpclient.Client{URL: p.endpoint.url(), Token: admin, HTTP: p.endpoint.httpClient(), Timeout: patience}
 	cpu := start
 	record := func(name string, served skill) error {
-		for began := time.Now(); ; time.Sleep(100 * time.Millisecond) {
-			if _, _, err := p.endpoint.ask(read(version2026, served)); err == nil {
-				break
-			} else if time.Since(began) > patience {
-				return err
-			}
+		if err := p.awaitServing(served); err != nil {
+			return err
 		}
 		if _, _, err := p.endpoint.ask(search("balanced", served)); err != nil {
 			return err
@@ -111,6 +107,15 @@ func (b *bench) cpuOfStarting(ctx context.Context) (time.Duration, error) {
 	}
 	defer p.stop()
 	return p.awaitQuiet(b.duration / 3)
+}
+
+// awaitServing asks seldom, so that asking adds little to the server's CPU time.
+func (p *process) awaitServing(s skill) error {
+	for began := time.Now(); ; time.Sleep(100 * time.Millisecond) {
+		if _, _, err := p.endpoint.ask(call(version2026, s)); err == nil || time.Since(began) > patience {
+			return err
+		}
+	}
 }
 
 func gitVerdicts(r results) []verdict {

@@ -94,7 +94,7 @@ func (b *bench) report(verdicts []verdict) string {
 	for _, s := range b.servers() {
 		addLife(s.title, caseStart, s.name)
 	}
-	return b.conditions() + visits.String() + targets.String() + requests.String() + lives.String()
+	return b.conditions() + visits.String() + targets.String() + requests.String() + lives.String() + b.laptopCosts().String()
 }
 
 func (b *bench) conditions() string {

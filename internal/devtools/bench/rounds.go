@@ -48,7 +48,7 @@ func (b *bench) prepare() (err error) {
 	if b.pool, err = readPool(dir); err != nil {
 		return err
 	}
-	known := []string{caseStart, caseIdle, caseEdit, caseGitEdit, caseRights, caseVisit}
+	known := []string{caseStart, caseIdle, caseEdit, caseGitEdit, caseRights, caseVisit, caseLaptops}
 	for _, w := range workloads(b.pool) {
 		known = append(known, w.name)
 	}

@@ -2,16 +2,7 @@ package main
 
 import (
 	"context"
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
-	"crypto/tls"
-	"crypto/x509"
-	"encoding/pem"
-	"errors"
 	"fmt"
-	"net"
-	"os"
 	"slices"
 	"strconv"
 	"sync/atomic"
@@ -19,26 +10,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/org/mcp-skills-server/internal/devtools/company"
 	"github.com/org/mcp-skills-server/internal/devtools/mcpclient"
 )
 
-// writeCertificate returns the configuration of a client that trusts it. It resumes no session, as a new process cannot.
-func writeCertificate(file string) (*tls.Config, error) {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		return nil, err
-	}
-	template := &x509.Certificate{NotAfter: time.Now().Add(24 * time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
-	certificate, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	private, keyErr := x509.MarshalPKCS8PrivateKey(key)
-	text := slices.Concat(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}))
-	roots := x509.NewCertPool()
-	roots.AppendCertsFromPEM(text)
-	return &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS13}, errors.Join(err, keyErr, os.WriteFile(file, text, 0o600))
-}
-
 // visitOf is what an agent sends for one task. The others have no search, and the TypeScript SDK's skills no tools.
-func (c *company) visitOf(server string, caller, n int) []request {
+func (c *companyBench) visitOf(server string, caller, n int) []request {
 	list := func(method string) request {
 		return newRequest(version2025, mcpclient.Call{Method: method}, func(r *result) error { return require(len(r.Tools)+len(r.Skills) > 0, "a list") })
 	}
@@ -77,9 +54,9 @@ func (e endpoint) visit(requests []request) error {
 	return nil
 }
 
-func (c *company) measureVisits(ctx context.Context) error {
+func (c *companyBench) measureVisits(ctx context.Context) error {
 	pemFile := c.path("tls.pem")
-	trusting, err := writeCertificate(pemFile)
+	trusting, err := company.WriteCertificate(pemFile)
 	if err != nil {
 		return err
 	}
@@ -97,7 +74,7 @@ func (c *company) measureVisits(ctx context.Context) error {
 	}
 	tokens := make([]string, c.callers*3/5)
 	for i := range tokens {
-		if tokens[i], err = c.provider.logIn(running[0].endpoint, i); err != nil {
+		if tokens[i], err = c.accessToken(running[0].endpoint, i); err != nil {
 			return err
 		}
 	}
@@ -118,7 +95,7 @@ func (c *company) measureVisits(ctx context.Context) error {
 }
 
 // visitAll has each caller come once, for another skill than in the last round.
-func (c *company) visitAll(p *process, tokens []string, round int) (sample, error) {
+func (c *companyBench) visitAll(p *process, tokens []string, round int) (sample, error) {
 	visits := make([][]request, len(tokens))
 	for i := range visits {
 		visits[i] = c.visitOf(p.server.name, i, round)

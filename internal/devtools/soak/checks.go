@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -50,7 +51,7 @@ func (t *trial) checkResults(ctx context.Context) {
 		now := t.scrape(ctx)
 		return now.workInProgress() == 0 && now.goroutines() <= t.before.goroutines()+goroutineAllowance && t.connectionsClosed(now, 0)
 	})
-	t.after = t.scrapeLive(ctx)
+	t.after = t.scrapeLive(ctx, t.admin)
 	t.checkFigures()
 }
 
@@ -80,7 +81,7 @@ func (t *trial) connectionsClosed(now scrape, apartFrom int64) bool {
 
 func (t *trial) checkLatency() {
 	t.expect(len(t.probes) > 0 && len(t.loads) > 0, "no probe or no load was timed")
-	t.expect(t.probes.quantile(1) <= probeTimeout, "a probe took %s", t.probes.quantile(1))
+	t.expect(t.probes.quantile(1) <= cmp.Or(t.scenario.probeLimit, probeTimeout), "a probe took %s", t.probes.quantile(1))
 	for _, objective := range slo.Evaluate(t.before.all(), t.after.all()) {
 		// Shedding spends the budget for availability on purpose. Every other failure is caught by the client that meets it.
 		if objective.Threshold > 0 {

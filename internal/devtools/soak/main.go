@@ -51,7 +51,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	flags.SetOutput(stderr)
 	flags.StringVar(&opts.binary, "binary", "bin/mcp-skills-server", "the server to test")
 	names := flags.String("scenario", "all", "which to run, with commas between: "+strings.Join(scenarioNames(), ", "))
-	flags.DurationVar(&opts.duration, "duration", 10*time.Minute, "how long the mixed traffic lasts")
+	flags.DurationVar(&opts.duration, "duration", 10*time.Minute, "how long the mixed traffic lasts; the replicas take three tenths of it")
 	flags.DurationVar(&opts.burst, "burst", 20*time.Second, "how long each flood lasts")
 	flags.Float64Var(&opts.scale, "scale", 1, "multiplies the numbers of skills, clients, streams and sessions; at most 1")
 	capMiB := flags.Int64("memory-cap", 512, "the most resident memory that the server may take, in MiB")

@@ -25,8 +25,10 @@ type scrape struct {
 }
 
 // scrape counts a failure as a breach, and then returns no metrics.
-func (t *trial) scrape(ctx context.Context) scrape {
-	text, err := t.admin.Get(ctx, "/metrics").Content()
+func (t *trial) scrape(ctx context.Context) scrape { return t.scrapeOf(ctx, t.admin) }
+
+func (t *trial) scrapeOf(ctx context.Context, admin *mcpclient.Client) scrape {
+	text, err := admin.Get(ctx, "/metrics").Content()
 	var s scrape
 	if err == nil {
 		s, err = parseScrape(text)
@@ -48,12 +50,12 @@ func parseScrape(text []byte) (scrape, error) {
 
 // scrapeLive collects the garbage first, so that the heap is what the server still holds. It takes two collections to
 // empty a sync.Pool.
-func (t *trial) scrapeLive(ctx context.Context) scrape {
+func (t *trial) scrapeLive(ctx context.Context, admin *mcpclient.Client) scrape {
 	for range 2 {
-		_, err := t.admin.Get(ctx, "/debug/pprof/heap?gc=1").Content()
+		_, err := admin.Get(ctx, "/debug/pprof/heap?gc=1").Content()
 		t.expect(err == nil || ctx.Err() != nil, "a collection failed: %v", err)
 	}
-	return t.scrape(ctx)
+	return t.scrapeOf(ctx, admin)
 }
 
 // sum adds up a counter's or gauge's series: all, or those with one of the label values.
@@ -97,4 +99,16 @@ func (s scrape) cpu() time.Duration {
 // workInProgress is zero on a server at rest.
 func (s scrape) workInProgress() int64 {
 	return s.sum("mcp_server_requests_in_flight") + s.sum("mcp_server_streams_open") + s.sum("mcp_server_sessions_open")
+}
+
+// label returns a label's value in the first series of a metric.
+func (s scrape) label(name, label string) string {
+	for _, series := range s.families[name].GetMetric() {
+		for _, pair := range series.GetLabel() {
+			if pair.GetName() == label {
+				return pair.GetValue()
+			}
+		}
+	}
+	return ""
 }

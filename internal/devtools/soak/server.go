@@ -35,9 +35,9 @@ type server struct {
 
 // startServer runs the binary as it is deployed: with tokens, metrics, tracing and INFO logs.
 func startServer(ctx context.Context, opts options, dir string, flags, env []string) (*server, error) {
-	s := &server{log: serverLog{ready: make(chan []byte, 1), ended: make(chan struct{})}}
+	var hostile, ordinary string
 	tokensFile := filepath.Join(dir, "tokens.yaml")
-	for subject, token := range map[string]*string{"hostile": &s.hostileToken, "ordinary": &s.ordinaryToken} {
+	for subject, token := range map[string]*string{"hostile": &hostile, "ordinary": &ordinary} {
 		create := exec.CommandContext(ctx, opts.binary, "token", "create", "--subject", subject, "--tokens-file", tokensFile)
 		create.Env = []string{}
 		output, err := create.Output()
@@ -47,9 +47,17 @@ func startServer(ctx context.Context, opts options, dir string, flags, env []str
 		*token = strings.TrimSpace(string(output))
 	}
 
+	s, err := launchServer(ctx, opts, dir, append([]string{"--listen", "127.0.0.1:0", "--skills-dir", filepath.Join(dir, "skills"), "--tokens-file", tokensFile}, flags...), env)
+	if err == nil {
+		s.hostileToken, s.ordinaryToken = hostile, ordinary
+	}
+	return s, err
+}
+
+func launchServer(ctx context.Context, opts options, dir string, flags, env []string) (*server, error) {
+	s := &server{log: serverLog{ready: make(chan []byte, 1), ended: make(chan struct{})}}
 	cmd := exec.Command(opts.binary, append([]string{
-		"--transport", "http", "--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0", "--pprof",
-		"--skills-dir", filepath.Join(dir, "skills"), "--tokens-file", tokensFile,
+		"--transport", "http", "--admin-listen", "127.0.0.1:0", "--pprof",
 		// The rate limit would turn each flood away before it reached what is under test.
 		"--rate-limit", "1000000",
 		"--session-idle-timeout", opts.timeout(30 * time.Second).String(),

@@ -70,6 +70,10 @@ func try(ctx context.Context, opts options, scenario scenario) (*result, error) 
 	defer os.RemoveAll(dir)
 	t := &trial{options: opts, scenario: scenario, collector: startCollector(), result: result{name: scenario.name}, reported: map[string]bool{}}
 	defer t.collector.Close()
+	if scenario.run != nil {
+		err := scenario.run(ctx, t, dir)
+		return &t.result, errors.Join(err, ctx.Err())
+	}
 	if t.skills, err = writeSkills(filepath.Join(dir, "skills"), opts.scaled(2000, 20)); err != nil {
 		return nil, err
 	}
@@ -106,7 +110,7 @@ func (t *trial) runGuarded(ctx context.Context) error {
 		t.runSession(ctx, t.ordinary, round, nil)
 	}
 	t.ordinary.HTTP.CloseIdleConnections()
-	t.before, t.loads = t.scrapeLive(ctx), nil
+	t.before, t.loads = t.scrapeLive(ctx, t.admin), nil
 
 	stopWatching := background(ctx, t.probe, t.sample, t.bystand)
 	t.scenario.load(ctx, t)
