@@ -40,6 +40,8 @@ const (
 	rememberedSums = 1 << 16
 	// rememberedIndexes cost about 500 bytes for each skill.
 	rememberedIndexes = 8
+	// rememberedDigests cost about 250 bytes each, and answer the polls of that many sets of rights.
+	rememberedDigests = 1 << 14
 )
 
 // Archives builds and sends archives within fixed bounds of memory and CPU. It keeps their digests, and none of
@@ -49,11 +51,12 @@ type Archives struct {
 	Pins   []string
 	ViewOf policy.Viewer
 
-	catalog     *reload.Reloader
-	log         *zap.Logger
-	sums        *lru.Cache[[sha256.Size]byte, summary]
-	indexes     *lru.Cache[indexKey, *encodedIndex]
-	compressors sync.Pool
+	catalog      *reload.Reloader
+	log          *zap.Logger
+	sums         *lru.Cache[[sha256.Size]byte, summary]
+	indexes      *lru.Cache[indexKey, *encodedIndex]
+	indexDigests *lru.Cache[indexKey, string]
+	compressors  sync.Pool
 
 	summing, building, streaming *semaphore.Weighted
 }
@@ -69,8 +72,9 @@ func NewArchives(c *reload.Reloader, tel *telemetry.Telemetry) *Archives {
 	// New fails only for a size below 1.
 	sums, _ := lru.New[[sha256.Size]byte, summary](rememberedSums)
 	indexes, _ := lru.New[indexKey, *encodedIndex](rememberedIndexes)
+	indexDigests, _ := lru.New[indexKey, string](rememberedDigests)
 	return &Archives{
-		catalog: c, log: tel.Logger("server"), sums: sums, indexes: indexes,
+		catalog: c, log: tel.Logger("server"), sums: sums, indexes: indexes, indexDigests: indexDigests,
 		summing: semaphore.NewWeighted(1), building: semaphore.NewWeighted(smallAtOnce), streaming: semaphore.NewWeighted(streamBudget),
 	}
 }

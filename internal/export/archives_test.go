@@ -130,6 +130,17 @@ func TestAHiddenSkillIsInNeitherTheIndexNorItsParentsArchive(t *testing.T) {
 	}
 }
 
+func TestAPollIsAnsweredAfterItsIndexWasForgotten(t *testing.T) {
+	f := newFixture(t, ct.SkillsAt("a", "b"))
+	index, err := f.currentIndex(t.Context(), f.view("b"), "")
+	ct.Must(t, err)
+	f.indexes.Purge()
+	poll := httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/", nil)
+	poll.Header.Set("If-None-Match", `"`+index.digest+`"`)
+	unchanged := func(view *catalog.View, scope string) bool { return f.unchangedIndex(poll, view, scope) != nil }
+	ct.Equal(t, "for the same rights, other rights and a scope", []bool{unchanged(f.view("b"), ""), unchanged(f.view(), ""), unchanged(f.view("b"), "a")}, []bool{true, false, false})
+}
+
 func TestADiskAheadOfTheSnapshotIsScannedAgain(t *testing.T) {
 	f := newFixture(t, ct.SkillsAt("edited", "removed").And(ct.Files{"edited/notes.md": "Old.", "removed/notes.md": "Old."}))
 	stale := f.view()

@@ -58,10 +58,12 @@ func (a *Archives) serve(w http.ResponseWriter, r *httpx.Request) error {
 		WithFix("Read "+discovery.IndexPath+", which gives the address of each archive."))
 }
 
-func (a *Archives) serveIndex(w http.ResponseWriter, r *httpx.Request, scope string) error {
-	index, err := a.currentIndex(r.Context(), r.View, scope)
-	if err != nil {
-		return unavailable(err)
+func (a *Archives) serveIndex(w http.ResponseWriter, r *httpx.Request, scope string) (err error) {
+	index := a.unchangedIndex(r.Request, r.View, scope)
+	if index == nil {
+		if index, err = a.currentIndex(r.Context(), r.View, scope); err != nil {
+			return unavailable(err)
+		}
 	}
 	had := r.Header.Get(discovery.HeaderRevision)
 	r.Record.SetRevisions(had, r.View.Revision())

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"unicode/utf16"
 
@@ -97,8 +98,18 @@ func (a *Archives) index(ctx context.Context, view *catalog.View, scope string) 
 	encoded = &encodedIndex{body: body, digest: "sha256:" + hex.EncodeToString(sum[:])}
 	if scope == "" && len(changing) == 0 {
 		a.indexes.Add(key, encoded)
+		a.indexDigests.Add(key, encoded.digest)
 	}
 	return encoded, changing, nil
+}
+
+// unchangedIndex returns an index without its body if the client has that already, and otherwise nil.
+func (a *Archives) unchangedIndex(r *http.Request, view *catalog.View, scope string) *encodedIndex {
+	digest, ok := a.indexDigests.Get(indexKey{contents: contentsKey(view), complete: a.catalog.Complete(view)})
+	if !ok || scope != "" || !clientHas(r, digest) {
+		return nil
+	}
+	return &encodedIndex{digest: digest}
 }
 
 // currentIndex scans again if the disk is ahead of the snapshot. One skill that never holds still must not take the

@@ -23,9 +23,13 @@ func setValidator(w http.ResponseWriter, digest string) {
 	w.Header().Set("ETag", `"`+digest+`"`)
 }
 
+func clientHas(r *http.Request, digest string) bool {
+	return strings.Contains(r.Header.Get("If-None-Match"), `"`+digest+`"`)
+}
+
 // notModified answers 304 if the client has these bytes already.
 func notModified(w http.ResponseWriter, r *http.Request, digest string) bool {
-	if !strings.Contains(r.Header.Get("If-None-Match"), `"`+digest+`"`) {
+	if !clientHas(r, digest) {
 		return false
 	}
 	setValidator(w, digest)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"time"
@@ -44,7 +45,10 @@ func (r *record) due() bool {
 func (r *record) setToken(token *oauth2.Token) {
 	r.AccessToken, r.RefreshToken, r.Expires, r.RenewAt = token.AccessToken, token.RefreshToken, token.Expiry, time.Time{}
 	if !token.Expiry.IsZero() {
-		r.RenewAt = token.Expiry.Add(-min(renewalMargin, time.Until(token.Expiry)/2))
+		// Laptops that start together would otherwise reach the identity provider together all day.
+		half := max(time.Until(token.Expiry)/2, 0)
+		margin := min(renewalMargin, half)
+		r.RenewAt = token.Expiry.Add(-margin - rand.N(half-margin+1)) //nolint:gosec // Not a secret.
 	}
 }
 

@@ -112,7 +112,7 @@ func (c *companyBench) measureLaptops(ctx context.Context) error {
 
 func (c *companyBench) laptopsDay(ctx context.Context, round int) (err error) {
 	pemFile := c.path("tls.pem")
-	s := c.server(teams, "", teams, "--tls-cert-file", pemFile, "--tls-key-file", pemFile)
+	s := c.server(teams, "", teams, "--tls-cert-file", pemFile, "--tls-key-file", pemFile, "--pprof")
 	if s.tls, err = company.WriteCertificate(pemFile); err != nil {
 		return err
 	}
@@ -189,9 +189,9 @@ func (f *fleet) editSharedSkill(round int) error {
 	return f.process.awaitServing(edited)
 }
 
-// measureConnections adds idle connections, and compares resident memory.
+// measureConnections adds idle connections, and compares live memory.
 func (f *fleet) measureConnections(ctx context.Context) error {
-	before, _, err := f.process.memory()
+	before, err := f.process.liveBytes()
 	if err != nil {
 		return err
 	}
@@ -204,13 +204,30 @@ func (f *fleet) measureConnections(ctx context.Context) error {
 			return err
 		}
 	}
-	after, _, err := f.process.memory()
-	f.results.add(stepConnect, teams, sample{connectionKB: 1000 * (after - before) / float64(added)})
+	after, err := f.process.liveBytes()
+	f.results.add(stepConnect, teams, sample{connectionKB: (after - before) / 1000 / float64(added)})
 	return err
 }
 
+// liveBytes returns the heap and the stacks after a collection. It takes two to empty a sync.Pool.
+func (p *process) liveBytes() (total float64, err error) {
+	var text []byte
+	for _, path := range []string{"/debug/pprof/heap?gc=1", "/debug/pprof/heap?gc=1", "/metrics"} {
+		if text, err = p.fetch(path); err != nil {
+			return 0, err
+		}
+	}
+	families, err := mcpclient.ParseMetrics(bytes.NewReader(text))
+	for _, name := range []string{"go_memstats_heap_alloc_bytes", "go_memstats_stack_inuse_bytes"} {
+		for _, series := range families[name].GetMetric() {
+			total += series.GetGauge().GetValue()
+		}
+	}
+	return total, err
+}
+
 func (b *bench) laptopCosts() *table {
-	t := &table{heading: "What a laptop costs the server", columns: []string{"Step", "CPU, µs", "Index and archives, bytes", "Memory, kB"}, labels: 1}
+	t := &table{heading: "What a laptop costs the server", columns: []string{"Step", "CPU, µs", "Index and archives, bytes", "Live memory, kB"}, labels: 1}
 	for _, step := range []string{stepLogin, stepRefresh, stepDownload, stepPoll, stepConnect, stepUpdate} {
 		cell := func(quantity string) string {
 			if measured := b.results[figure{step, teams, quantity}]; len(measured) > 0 && measured.median() > 0 {
