@@ -41,7 +41,7 @@ type run struct {
 }
 
 func (r *run) remains(path string) bool {
-	return exists(path) && !(r.DryRun && slices.Contains(r.removed, path))
+	return exists(path) && (!r.DryRun || !slices.Contains(r.removed, path))
 }
 
 // Connect sets up every installed agent for the server, which comes from login.SecureServerURL. names are skills to
