@@ -18,7 +18,7 @@ archives:
     format_overrides:
       - goos: windows
         formats: [zip]
-    files: [README.md, CHANGELOG.md, SLO.md, docs]
+    files: [README.md, CHANGELOG.md, SLO.md, docs/*.md, docs/images]
 
 checksum:
   name_template: checksums.txt
