@@ -15,6 +15,10 @@ import (
 	"github.com/org/mcp-skills-server/telemetry"
 )
 
+// maxParamsBytes is far above what any handler accepts. go-sdk would copy larger params about ten times before the
+// handler refused them, and a copy cannot be preempted, so each would hold up the collector and with it every request.
+const maxParamsBytes = 2 << 20
+
 // Validate refuses what the transport rejected, what is not a message, what disagrees with its HTTP headers, and a
 // method or version that is not served.
 func Validate(next rpc.Handler) rpc.Handler {
@@ -52,6 +56,8 @@ func clientNotifications() []string {
 
 func (v validator) checkRequest(req *rpc.Request) *jsonrpc.Error {
 	switch {
+	case len(req.Params) > maxParamsBytes && req.Method != rpc.MethodPing:
+		return rpc.TooLarge("The params of a message hold at most %d bytes", maxParamsBytes)
 	case !req.IsRequest():
 	case req.Modern() && req.Transport == telemetry.TransportSSE:
 		older := slices.DeleteFunc(slices.Clone(v.versions), func(version string) bool { return version >= rpc.LatestVersion })

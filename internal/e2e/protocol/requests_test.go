@@ -86,6 +86,13 @@ func TestBadMessagesGetJSONRPCErrorsAndTheNextIsServed(t *testing.T) {
 	})
 }
 
+func TestParamsThatNoHandlerCouldAcceptAreRefusedEarly(t *testing.T) {
+	t.Parallel()
+	server, bulk := harness.StartHTTP(t, "--demo"), strings.Repeat("x", 2<<20)
+	server.Call(t, "tools/call", object{"name": "search_skills", "arguments": object{"query": bulk}}).WantError(t, -32600, "ERR_MCP_307")
+	server.Call(t, "ping", object{"padding": bulk}).Decode(t, &object{})
+}
+
 func TestAMistypedParameterIsNamedInJSONsTerms(t *testing.T) {
 	t.Parallel()
 	server := harness.StartHTTP(t, "--demo")

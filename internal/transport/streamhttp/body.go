@@ -19,8 +19,9 @@ import (
 const (
 	// readChunk is how much a client must send within each read timeout.
 	readChunk = 256 << 10
-	// discardPause follows each chunk of a refused body, or many at once would keep the processors from admitted requests.
-	discardPause = 5 * time.Millisecond
+	// discardRate is how many chunks of refused bodies are read in a second, from all clients together. Reading them as
+	// fast as they come would keep the processors from admitted requests.
+	discardRate = 1000
 	// processorTimeout bounds a huge body's wait, since the one before it may be waiting for its client and not working.
 	processorTimeout = time.Second
 )
@@ -108,7 +109,7 @@ func (h *httpRequest) discardBody() {
 		if _, err := io.CopyN(io.Discard, pacedBody{h}, readChunk); err != nil {
 			return // It has ended, or the client hung up on the refusal.
 		}
-		time.Sleep(discardPause)
+		time.Sleep(h.server.discards.Reserve().Delay())
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/org/mcp-skills-server/internal/budget"
 	"github.com/org/mcp-skills-server/internal/httpx"
 	"github.com/org/mcp-skills-server/internal/rpc"
@@ -33,6 +35,7 @@ type Server struct {
 	bodies *budget.Budget
 	// hugeBodies keeps them from taking every processor: each is scanned several times, for about 100 ms at 16 MiB.
 	hugeBodies chan struct{}
+	discards   *rate.Limiter
 	// unsentBytes is the memory of the messages that wait for SSE streams.
 	unsentBytes atomic.Int64
 }
@@ -40,6 +43,7 @@ type Server struct {
 // New returns a Server.
 func New(opts Options) *Server {
 	s := &Server{opts: opts, bodies: &budget.Budget{Total: 2 * opts.MaxMessageBytes}, hugeBodies: make(chan struct{}, max(runtime.GOMAXPROCS(0)/2, 1))}
+	s.discards = rate.NewLimiter(discardRate, 1)
 	opts.Metrics.SetLimit(telemetry.LimitBodyBytes, s.bodies.Total)
 	return s
 }
