@@ -51,7 +51,7 @@ func BenchmarkToolCall(b *testing.B) {
 				record.Start(ctx)
 				record.Stage(telemetry.StageAuthentication, now, now)
 				record.SetTool(load.Name)
-				_ = record.Loaded(load)
+				_ = record.Loaded(&load)
 				record.Stage(telemetry.StageHandler, now, now)
 				record.Stage(telemetry.StageWrite, now, now)
 				record.End()

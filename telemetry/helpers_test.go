@@ -100,7 +100,7 @@ func (f fixture) serve(request telemetry.Request, handle func(*telemetry.Record)
 
 func (f fixture) load(id string) (err error) {
 	f.serve(telemetry.Request{Method: "tools/call", Subject: "alice", ClientName: "claude-code"}, func(r *telemetry.Record) {
-		err = r.Loaded(telemetry.Load{ID: id, Name: id, Digest: "sha256:abc"})
+		err = r.Loaded(&telemetry.Load{ID: id, Name: id, Digest: "sha256:abc"})
 	})
 	return err
 }

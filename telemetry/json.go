@@ -3,6 +3,7 @@ package telemetry
 import (
 	"os"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap/buffer"
@@ -15,7 +16,7 @@ type jsonEncoder struct{ zapcore.Encoder }
 func newJSONEncoder(version string) jsonEncoder {
 	encoder := zapcore.NewJSONEncoder(zapcore.EncoderConfig{
 		TimeKey: "timestamp", LevelKey: "level", NameKey: "component", MessageKey: "message",
-		EncodeTime:     encodeTime,
+		EncodeTime:     newTimeEncoder(),
 		EncodeLevel:    func(level zapcore.Level, out zapcore.PrimitiveArrayEncoder) { out.AppendString(levelName(level)) },
 		EncodeDuration: zapcore.StringDurationEncoder,
 	})
@@ -24,11 +25,21 @@ func newJSONEncoder(version string) jsonEncoder {
 	return jsonEncoder{encoder}
 }
 
-// encodeTime gives milliseconds. Go formats RFC3339Nano several times faster than any other layout with a fraction, but
-// drops its trailing zeros, which one more nanosecond keeps.
-func encodeTime(t time.Time, out zapcore.PrimitiveArrayEncoder) {
-	text := t.UTC().Truncate(time.Millisecond).Add(1).AppendFormat(make([]byte, 0, 32), time.RFC3339Nano)
-	out.AppendByteString(append(text[:len(text)-len("000001Z")], 'Z'))
+// newTimeEncoder formats each millisecond once, since that takes as long as the rest of a short line.
+func newTimeEncoder() zapcore.TimeEncoder {
+	type formatted struct {
+		millis int64
+		text   string
+	}
+	var last atomic.Pointer[formatted]
+	return func(t time.Time, out zapcore.PrimitiveArrayEncoder) {
+		known := last.Load()
+		if known == nil || known.millis != t.UnixMilli() {
+			known = &formatted{t.UnixMilli(), t.UTC().Format("2006-01-02T15:04:05.000Z")}
+			last.Store(known)
+		}
+		out.AppendString(known.text)
+	}
 }
 
 func (e jsonEncoder) EncodeEntry(entry zapcore.Entry, fields []zapcore.Field) (*buffer.Buffer, error) {

@@ -33,7 +33,7 @@ func TestTextAndJSONAtOnce(t *testing.T) {
 		fmt.Fprintln(f.Stderr(), `{"status":"ready"}`)
 		f.serve(telemetry.Request{Method: "tools/call", Subject: "alice", ClientName: "Visual Studio Code", TraceParent: traceParent}, func(r *telemetry.Record) {
 			time.Sleep(45 * time.Millisecond)
-			_ = r.Loaded(telemetry.Load{ID: "pay/refund", Name: "refund", Digest: "sha256:abc"})
+			_ = r.Loaded(&telemetry.Load{ID: "pay/refund", Name: "refund", Digest: "sha256:abc"})
 		})
 
 		want := `[2000-01-01 00:00:00] [INFO] [server] Starting n=1 took=1s error="a b"
@@ -82,7 +82,7 @@ func FuzzCallersTextCannotForgeALine(f *testing.F) {
 		fx.serve(telemetry.Request{Method: text, ClientName: text, Subject: text, ClientAddress: text}, func(r *telemetry.Record) {
 			r.SetTool(text)
 			r.SetResource(text)
-			_ = r.Loaded(telemetry.Load{ID: text, Name: text})
+			_ = r.Loaded(&telemetry.Load{ID: text, Name: text})
 			r.Fail(-32602, errors.New(text))
 		})
 		logs := fx.logs()
@@ -196,7 +196,7 @@ func TestOnlyDeliveredFirstPagesAreCounted(t *testing.T) {
 	f := start(t, telemetry.Options{})
 	load := func(continued bool, then func(*telemetry.Record)) {
 		f.serve(telemetry.Request{Method: "tools/call", ClientName: "inspector-cli"}, func(r *telemetry.Record) {
-			_ = r.Loaded(telemetry.Load{ID: "a", Name: "a", Continued: continued})
+			_ = r.Loaded(&telemetry.Load{ID: "a", Name: "a", Continued: continued})
 			then(r)
 		})
 	}

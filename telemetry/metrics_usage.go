@@ -116,13 +116,13 @@ func (u *usage) counter(id string) prometheus.Counter {
 // ended counts the loads that were delivered. A person who reads a skill has not used it. It needs r.mu.
 func (u *usage) ended(r *Record) {
 	for _, load := range r.loads {
-		if r.outcome == outcomeOK && !load.Continued && !load.Unlisted && !load.sweep && r.request.Method != MethodPage {
+		if r.outcome == outcomeOK && !load.Continued && !load.Unlisted && !r.sweep && r.request.Method != MethodPage {
 			u.loaded(load, r.request.ClientName)
 		}
 	}
 }
 
-func (u *usage) loaded(load Load, client string) {
+func (u *usage) loaded(load *Load, client string) {
 	if load.supportingFile() {
 		u.fileReads.Inc()
 		return

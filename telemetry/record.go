@@ -62,16 +62,14 @@ type Load struct {
 	Reported time.Time
 	// Unlisted marks a reported id that the caller is not offered. It is audited, but must not become a metric's label.
 	Unlisted bool
-
-	// sweep marks a read that is part of going through the catalog, and so no use.
-	sweep bool
 }
 
-func (l Load) supportingFile() bool { return l.File != "" && l.File != "SKILL.md" }
+func (l *Load) supportingFile() bool { return l.File != "" && l.File != "SKILL.md" }
 
 type stage struct {
-	name       string
-	start, end time.Time
+	name string
+	// start and end count from the arrival of the request.
+	start, end time.Duration
 	// took leaves out the waits for a person or a model.
 	took time.Duration
 }
@@ -87,26 +85,28 @@ type Record struct {
 
 	mu                      sync.Mutex
 	ended, measured, logged bool
-	request                 Request
-	class                   slo.Class
-	tool, prompt, resource  string
-	excluded                time.Duration
-	stages                  []stage
-	loads                   []Load
-	grant                   *GrantEvent
-	clientRevision          string
-	offeredRevision         string
 	routine                 bool
-	denied, deniedReason    string
-	outcome                 outcome
-	errorType               string
-	rpcCode                 int64
-	httpStatus              int
-	err                     error
+	// sweep marks a read that is part of going through the catalog, and so no use.
+	sweep                  bool
+	outcome                outcome
+	request                Request
+	class                  slo.Class
+	tool, prompt, resource string
+	excluded               time.Duration
+	stages                 []stage
+	loads                  []*Load
+	grant                  *GrantEvent
+	clientRevision         string
+	offeredRevision        string
+	denied, deniedReason   string
+	errorType              string
+	rpcCode                int64
+	httpStatus             int
+	err                    error
 
 	// Enough for the usual request, so that it allocates nothing more.
 	stageBuffer [3]stage
-	loadBuffer  [1]Load
+	loadBuffer  [1]*Load
 }
 
 type recordKey struct{}
@@ -237,7 +237,7 @@ func (r *Record) Stage(name string, start, end time.Time) {
 			return
 		}
 		waited := pick(name == StageHandler || name == StageForward, r.excluded, 0)
-		r.stages = append(r.stages, stage{name, start, end, max(end.Sub(start)-waited, 0)})
+		r.stages = append(r.stages, stage{name, start.Sub(r.request.Arrived), end.Sub(r.request.Arrived), max(end.Sub(start)-waited, 0)})
 	})
 }
 
@@ -245,8 +245,8 @@ func (r *Record) Stage(name string, start, end time.Time) {
 func (r *Record) Exclude(wait time.Duration) { r.update(func() { r.excluded += wait }) }
 
 // Loaded has End write the audit event of a load, and count it if the reply was written. If it returns
-// ErrAuditUnavailable, the content must not be sent.
-func (r *Record) Loaded(load Load) error {
+// ErrAuditUnavailable, the content must not be sent. Records may share a load, and never change it.
+func (r *Record) Loaded(load *Load) error {
 	var err error
 	r.update(func() {
 		if r.telemetry.requestLog.required && !r.telemetry.logs.canAudit() {
@@ -343,7 +343,7 @@ func (r *Record) End() {
 		}
 		if t.onLoad != nil {
 			for _, load := range r.loads {
-				t.onLoad(load)
+				t.onLoad(*load)
 			}
 		}
 	})

@@ -116,7 +116,7 @@ func TestCallersCannotAddSeries(t *testing.T) {
 				f.serve(telemetry.Request{Method: chosen, ClientName: chosen, Transport: telemetry.Transport(chosen)}, func(r *telemetry.Record) {
 					r.SetTool(chosen)
 					r.SetClass(slo.Class(chosen))
-					_ = r.Loaded(telemetry.Load{ID: chosen})
+					_ = r.Loaded(&telemetry.Load{ID: chosen})
 					r.Fail(int64(i), nil)
 				})
 				f.Search.Searched(telemetry.Search{Mode: chosen})
@@ -165,8 +165,8 @@ func TestClientsAreCountedFromAnAllowList(t *testing.T) {
 	} {
 		f := start(t, telemetry.Options{ClientNames: []string{"Release Bot"}})
 		f.serve(telemetry.Request{ClientName: name}, func(r *telemetry.Record) {
-			_ = r.Loaded(telemetry.Load{ID: "a"})
-			_ = r.Loaded(telemetry.Load{ID: "a", File: "run.sh"})
+			_ = r.Loaded(&telemetry.Load{ID: "a"})
+			_ = r.Loaded(&telemetry.Load{ID: "a", File: "run.sh"})
 		})
 		f.want(1, "mcp_skills_client_invocations_total", `client="`+label+`"`)
 		f.want(1, "mcp_skills_file_reads_total")
@@ -177,7 +177,7 @@ func TestContextWithoutARecord(t *testing.T) {
 	record := telemetry.FromContext(context.Background())
 	record.SetTool("a")
 	record.End()
-	if err := record.Loaded(telemetry.Load{}); err != nil || record.TraceID() != "" || record.Outcome() != "" {
+	if err := record.Loaded(&telemetry.Load{}); err != nil || record.TraceID() != "" || record.Outcome() != "" {
 		t.Errorf("a nil record did something: %v", err)
 	}
 }

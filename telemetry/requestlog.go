@@ -133,7 +133,7 @@ func timed(event, name string, took time.Duration) string {
 	return event + name + " (response time: " + strconv.FormatInt(took.Milliseconds(), 10) + "ms)"
 }
 
-func (rl *requestLogger) auditLoad(r *Record, load Load, now time.Time, took time.Duration) {
+func (rl *requestLogger) auditLoad(r *Record, load *Load, now time.Time, took time.Duration) {
 	l := rl.newLine()
 	l.add("audit", "load")
 	l.add("skill", load.ID)
@@ -156,7 +156,7 @@ func (rl *requestLogger) auditLoad(r *Record, load Load, now time.Time, took tim
 	case load.Continued:
 		event = "Skill continued: "
 	}
-	if load.sweep {
+	if r.sweep {
 		l.fields = append(l.fields, zap.Bool("sweep", true))
 	}
 	if load.Continued {

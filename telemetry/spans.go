@@ -62,8 +62,8 @@ func (t *tracing) end(r *Record, now time.Time) {
 	}
 	ctx := trace.ContextWithSpan(context.Background(), r.span)
 	for _, stage := range r.stages {
-		_, span := t.tracer.Start(ctx, stage.name, trace.WithTimestamp(stage.start))
-		span.End(trace.WithTimestamp(stage.end))
+		_, span := t.tracer.Start(ctx, stage.name, trace.WithTimestamp(r.request.Arrived.Add(stage.start)))
+		span.End(trace.WithTimestamp(r.request.Arrived.Add(stage.end)))
 	}
 	r.span.End(trace.WithTimestamp(now))
 }

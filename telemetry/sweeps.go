@@ -25,7 +25,7 @@ func (u *usage) markSweeps(r *Record, now time.Time) {
 	if r.request.Method != "resources/read" || len(r.loads) != 1 || r.loads[0].supportingFile() {
 		return
 	}
-	load, key := &r.loads[0], r.request.caller()+"\x00"+r.request.ClientName
+	load, key := r.loads[0], r.request.caller()+"\x00"+r.request.ClientName
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	reads, _ := u.reads.Get(key)
@@ -36,7 +36,7 @@ func (u *usage) markSweeps(r *Record, now time.Time) {
 		reads.skills = append(reads.skills, load.ID)
 	}
 	u.reads.Add(key, reads)
-	load.sweep = len(reads.skills) > sweepSkills || strings.Contains(strings.ToLower(r.request.ClientName), "inspector")
+	r.sweep = len(reads.skills) > sweepSkills || strings.Contains(strings.ToLower(r.request.ClientName), "inspector")
 }
 
 // UsageCounts are what this replica has counted since it started.

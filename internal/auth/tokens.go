@@ -21,7 +21,7 @@ const tokenPrefix = "mss_"
 type tokenHash = [sha256.Size]byte
 
 // hashToken needs no salt or stretching: a token is random, unlike a password.
-func hashToken(token string) tokenHash { return sha256.Sum256([]byte(token)) }
+func hashToken(token string) tokenHash { return sha256.Sum256(append(make([]byte, 0, 128), token...)) }
 
 // Token is one entry of the tokens file.
 type Token struct {

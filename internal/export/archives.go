@@ -168,7 +168,7 @@ func beginArchive(w http.ResponseWriter, r *http.Request, c contents, sum summar
 	if r.Method != http.MethodHead {
 		// It counts as a file, not as a use of the skill: installers fetch every archive just to show a list.
 		load := c.view.FileLoad(sk, filename, sum.digest)
-		if err := telemetry.FromContext(r.Context()).Loaded(load); err != nil {
+		if err := telemetry.FromContext(r.Context()).Loaded(&load); err != nil {
 			return false, err
 		}
 	}

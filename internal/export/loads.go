@@ -43,7 +43,7 @@ func recordLoads(w http.ResponseWriter, r *httpx.Request) error {
 		}
 		load.File, load.Digest = clip.Text(reported.File, maxReportedText), clip.Text(reported.Digest, maxReportedText)
 		load.SkillDigest, load.Continued, load.Reported = clip.Text(reported.SkillDigest, maxReportedText), reported.Continued, reported.At
-		if err := r.Record.Loaded(load); err != nil {
+		if err := r.Record.Loaded(&load); err != nil {
 			r.Record.DiscardLoads() // The laptop sends them all again.
 			return unavailable(err)
 		}

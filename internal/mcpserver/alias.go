@@ -74,7 +74,7 @@ func (s *Service) aliasCallTool(ctx context.Context, call *Call, params json.Raw
 		return "", err
 	}
 	load := call.View.Load(sk)
-	if err := audit(ctx, load); err != nil {
+	if err := audit(ctx, &load); err != nil {
 		return "", err
 	}
 	r := s.render(call, sk)

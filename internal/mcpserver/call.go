@@ -82,7 +82,7 @@ func (reuse *Reuse) Replay(ctx context.Context) *jsonrpc.Error {
 	if reuse.load == nil {
 		return nil
 	}
-	if err := audit(ctx, *reuse.load); err != nil {
+	if err := audit(ctx, reuse.load); err != nil {
 		return asRPCError(ctx, err)
 	}
 	return nil

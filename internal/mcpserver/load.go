@@ -102,7 +102,7 @@ func (s *Service) loadResult(ctx context.Context, call *Call, req *mcp.CallToolR
 	}
 	page += notice
 	notifyLoaded(ctx, req.Session, sk, skillFile)
-	reuseRendered(call, Reuse{tool: req.Params.Name, load: new(pageOf(call.View.Load(sk), cursor))})
+	reuseRendered(call, Reuse{tool: req.Params.Name, load: pageOf(call.View.Load(sk), cursor)})
 
 	content := []mcp.Content{&mcp.TextContent{Text: page, Annotations: forModel()}}
 	if last && call.Version >= versionStructured {
@@ -153,13 +153,13 @@ func renameNotice(call *Call, reference string, sk *catalog.Skill) string {
 }
 
 // pageOf marks the load of a page after the first.
-func pageOf(load telemetry.Load, cursor string) telemetry.Load {
+func pageOf(load telemetry.Load, cursor string) *telemetry.Load {
 	load.Continued = cursor != ""
-	return load
+	return &load
 }
 
 // audit records that content is about to be sent. On an error it must not be.
-func audit(ctx context.Context, load telemetry.Load) error {
+func audit(ctx context.Context, load *telemetry.Load) error {
 	if err := telemetry.FromContext(ctx).Loaded(load); err != nil {
 		return errcode.New(errcode.AuditUnavailable, "").Wrap(err)
 	}

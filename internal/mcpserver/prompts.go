@@ -97,7 +97,7 @@ func (s *Service) getPrompt(ctx context.Context, call *Call, req *mcp.GetPromptR
 	}
 	text = withDownload(call, sk, r, text)
 	load := call.View.Load(sk)
-	if err := audit(ctx, load); err != nil {
+	if err := audit(ctx, &load); err != nil {
 		return nil, err
 	}
 	if len(req.Params.Arguments) == 0 {

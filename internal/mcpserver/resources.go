@@ -99,7 +99,7 @@ func (s *Service) readResource(ctx context.Context, call *Call, req *mcp.ReadRes
 			contents.Text, contents.Blob = nil, content.data
 		}
 	}
-	if err := audit(ctx, load); err != nil {
+	if err := audit(ctx, &load); err != nil {
 		return nil, err
 	}
 	if file.Path == skillFile {

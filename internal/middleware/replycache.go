@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// replyOverhead is about what an entry takes besides its key's text and its result.
+	// replyOverhead is about what an entry takes besides its result.
 	replyOverhead = 512
 	// A skill's reply is cheap to make again, so a full cache takes one in admitOneIn. Those in demand soon get in, and a
 	// client that reads the whole catalog does not push them out.
@@ -48,7 +48,7 @@ func ReplyCache(size int64, metrics *telemetry.TransportMetrics) rpc.Middleware 
 			response := next(ctx, req)
 			if reuse := mcpserver.CallFrom(ctx).Reusable; reuse != nil && response.Result != nil {
 				metrics.ReplyCache(false)
-				size := int64(len(response.Result) + len(key.params) + replyOverhead)
+				size := int64(len(response.Result) + replyOverhead)
 				if key.rights != "" || cache.Fits(size) || rand.N(admitOneIn) == 0 {
 					cache.Add(key, cachedReply{bytes.Clone(response.Result), reuse}, size)
 				}

@@ -2,6 +2,7 @@ package middleware
 
 import (
 	"context"
+	"crypto/sha256"
 	"weak"
 
 	"github.com/org/mcp-skills-server/internal/catalog"
@@ -14,11 +15,12 @@ import (
 type replyKey struct {
 	// A view is named by its snapshot and rights, and a skill that reads the same for all who see it by itself alone. The
 	// pointers are weak, so that the cache serves every live snapshot and keeps none alive.
-	snapshot                weak.Pointer[catalog.Snapshot]
-	skill                   weak.Pointer[catalog.Skill]
-	rights, channel         string
-	admin, restricted       bool
-	version, method, params string
+	snapshot          weak.Pointer[catalog.Snapshot]
+	skill             weak.Pointer[catalog.Skill]
+	rights, channel   string
+	admin, restricted bool
+	version, method   string
+	params            [sha256.Size]byte
 }
 
 func newReplyKey(ctx context.Context, req *rpc.Request) replyKey {

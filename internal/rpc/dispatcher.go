@@ -64,7 +64,7 @@ func (d *Dispatcher) serveBatch(ctx context.Context, first *RequestInfo, p Paylo
 	info := *first
 	requests, answered := make([]*Request, len(p.Messages)), make([]time.Time, len(p.Messages))
 	for i, msg := range p.Messages {
-		req := NewRequest(&info, msg)
+		req := NewRequest(new(info), msg)
 		req.InBatch, req.BatchBytes = true, int64(len(reply.Data))
 		if req.BatchBytes > maxBatchReply && msg.IsRequest() {
 			req.Rejected = Failure(TooLarge("The replies to this batch exceed %d MB; send this request by itself", maxBatchReply>>20))

@@ -66,7 +66,7 @@ type RequestInfo struct {
 
 // Request is one message on its way to a response.
 type Request struct {
-	RequestInfo
+	*RequestInfo
 	*Message
 	// InBatch is set for a message of a batch, and BatchBytes is then the size of the earlier responses.
 	InBatch    bool
@@ -79,9 +79,9 @@ type Request struct {
 	scratch [4]func(error)
 }
 
-// NewRequest applies what the message says of itself.
+// NewRequest takes over info, and applies what the message says of itself.
 func NewRequest(info *RequestInfo, msg *Message) *Request {
-	r := &Request{RequestInfo: *info, Message: msg}
+	r := &Request{RequestInfo: info, Message: msg}
 	r.onDone = r.scratch[:0]
 	if stated := msg.StatedVersion; stated >= LatestVersion {
 		r.Version, r.ClientName = stated, msg.clientName()

@@ -2,9 +2,9 @@ package rpc
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/json"
 	"strconv"
-	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	exact "github.com/segmentio/encoding/json"
@@ -19,21 +19,28 @@ type Meta struct {
 	TraceState   json.RawMessage `json:"tracestate"`
 	Baggage      json.RawMessage `json:"baggage"`
 
-	// text is a part of the params. repeated says that they give _meta twice.
-	text     []byte
-	repeated bool
+	// text is a part of the params.
+	text []byte
+	// repeated says that the params give _meta twice, and others that it has members besides those above.
+	repeated, others bool
 }
 
 // UnmarshalJSON keeps text, which the decoder does not copy.
 func (m *Meta) UnmarshalJSON(text []byte) error {
 	type members Meta
 	m.text, m.repeated = text, m.text != nil
-	return Unmarshal(text, (*members)(m))
+	if m.others = UnmarshalStrict(text, (*members)(m)) != nil; m.others {
+		return Unmarshal(text, (*members)(m))
+	}
+	return nil
 }
 
 // plain reports whether all but Version, Capabilities and Client are labels, such as a progress token or a client's own id
 // for the call: no answer depends on them.
 func (m *Meta) plain() bool {
+	if !m.others && m.TraceParent == nil && m.TraceState == nil && m.Baggage == nil {
+		return !m.repeated
+	}
 	for tokens := exact.NewTokenizer(m.text); tokens.Next(); {
 		switch {
 		case tokens.IsKey && tokens.Depth == 1:
@@ -62,19 +69,20 @@ func isObject[T any](text []byte) bool {
 	return len(text) > 0 && text[0] == '{' && Unmarshal(text, new(T)) == nil
 }
 
-// ParamsKey is the text of Plain params, less their labels. Unlike decoded members, the text also tells apart requests
-// that give a member twice.
-func (m *Message) ParamsKey() string {
+// ParamsKey is a digest of the text of Plain params, less their labels. Unlike decoded members, the text also tells apart
+// requests that give a member twice.
+func (m *Message) ParamsKey() [sha256.Size]byte {
+	return sha256.Sum256(m.appendUnlabelled(make([]byte, 0, 512)))
+}
+
+func (m *Message) appendUnlabelled(buf []byte) []byte {
 	meta := &m.Fields.Meta
 	if meta.text == nil {
-		return string(m.Params)
+		return append(buf, m.Params...)
 	}
 	start := cap(m.Params) - cap(meta.text)
-	var key strings.Builder
-	key.Grow(len(m.Params))
 	for _, part := range [...][]byte{m.Params[:start], meta.Version, meta.Capabilities, meta.Client, m.Params[start+len(meta.text):]} {
-		key.Write(part)
-		key.WriteByte(0)
+		buf = append(append(buf, part...), 0)
 	}
-	return key.String()
+	return buf
 }

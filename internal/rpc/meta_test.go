@@ -34,7 +34,7 @@ func FuzzParamsKey(f *testing.F) {
 		if msg.Err != nil || msg.Params == nil || !msg.Plain {
 			return
 		}
-		key := msg.ParamsKey()
+		key := string(msg.appendUnlabelled(nil))
 		rebuilt := key
 		if parts := strings.Split(key, "\x00"); len(parts) > 1 {
 			var members []string

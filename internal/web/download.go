@@ -54,7 +54,7 @@ func (s *Site) readFile(req *request, sk *catalog.Skill, file catalog.File) ([]b
 	} else if err != nil {
 		return nil, err
 	}
-	if err := req.record.Loaded(req.view.FileLoad(sk, file.Path, file.Digest)); err != nil {
+	if err := req.record.Loaded(new(req.view.FileLoad(sk, file.Path, file.Digest))); err != nil {
 		return nil, errcode.New(errcode.AuditUnavailable, "").Wrap(err)
 	}
 	return data, nil
