@@ -106,7 +106,7 @@ func (w *workday) renewLogins(ctx context.Context) {
 	}
 }
 
-// visitAll starts 30 visits a second, of 7 to 10 requests each.
+// visitAll starts 30 visits a second, of six to nine requests each.
 func (w *workday) visitAll(ctx context.Context) {
 	pace := rate.NewLimiter(rate.Limit(w.scaled(30, 10)), 1)
 	spread(ctx, 16, func(int) bool { return pace.Wait(ctx) == nil }, func(n int) {
