@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"strings"
@@ -48,22 +49,30 @@ func abandonSessions(ctx context.Context, t *trial) {
 
 // largeBodies puts the bulk in each place where the server might copy or keep it.
 func largeBodies(ctx context.Context, t *trial) {
-	bulk := strings.Repeat("x", largestBody-1024)
-	bodies := [][]byte{
-		[]byte(t.hostile.Encode(mcpclient.Call{Method: "logging/setLevel", Params: `"level":"` + bulk + `"`})),
-		[]byte(t.hostile.Encode(mcpclient.CallTool(marker + bulk))),
-		[]byte(t.hostile.Encode(loadSkill(bulk))),
-		[]byte(t.hostile.Encode(mcpclient.CallTool("search_skills", `"query":"`+bulk+`"`))),
-		[]byte(t.hostile.Encode(mcpclient.ReadResource(bulk))),
-		[]byte(t.hostile.Encode(mcpclient.Call{Method: "completion/complete", Params: `"ref":{"type":"ref/prompt","name":"x"},"argument":{"name":"x","value":"` + bulk + `"}`})),
-		[]byte(`{"jsonrpc":"2.0","id":1,"method":"ping","params":[` + strings.Repeat("0,", len(bulk)/2) + `0]}`),
+	// The bodies share their bulk, since copying it would hold up this process's own probes.
+	const hole = "BULK"
+	text, zeros := bytes.Repeat([]byte("x"), largestBody-1024), bytes.Repeat([]byte("0,"), largestBody/2-512)
+	bodies := []struct {
+		message string
+		bulk    []byte
+	}{
+		{t.hostile.Encode(mcpclient.Call{Method: "logging/setLevel", Params: mcpclient.Member("level", hole)}), text},
+		{t.hostile.Encode(mcpclient.CallTool(marker + hole)), text},
+		{t.hostile.Encode(loadSkill(hole)), text},
+		{t.hostile.Encode(mcpclient.CallTool("search_skills", mcpclient.Member("query", hole))), text},
+		{t.hostile.Encode(mcpclient.ReadResource(hole)), text},
+		{t.hostile.Encode(mcpclient.Call{Method: "completion/complete", Params: `"ref":{"type":"ref/prompt","name":"x"},"argument":{"name":"x","value":"` + hole + `"}`}), text},
+		{`{"jsonrpc":"2.0","id":1,"method":"ping","params":[` + hole + `0]}`, zeros},
 	}
+	t.hostile.HTTP.Transport = &http.Transport{MaxIdleConnsPerHost: 1024, DialContext: dialWithSmallBuffer}
 	clients := t.scaled(100, 4)
 	var served atomic.Int64
 	post := func(n int) {
-		request := t.hostile.Request(ctx, http.MethodPost, "/mcp", bytes.NewReader(bodies[n%len(bodies)]))
-		if n%2 == 1 {
-			request.ContentLength = -1
+		body := bodies[n%len(bodies)]
+		head, tail, _ := strings.Cut(body.message, hole)
+		request := t.hostile.Request(ctx, http.MethodPost, "/mcp", io.MultiReader(strings.NewReader(head), bytes.NewReader(body.bulk), strings.NewReader(tail)))
+		if request.ContentLength = -1; n%2 == 0 {
+			request.ContentLength = int64(len(head) + len(body.bulk) + len(tail))
 		}
 		send := t.hostile.Do
 		if n%5 == 0 {
@@ -91,13 +100,25 @@ func largeBodies(ctx context.Context, t *trial) {
 	t.describe("%d clients post %d bodies of 16 MiB; %d answered", clients, sent, answered)
 }
 
+// dialWithSmallBuffer keeps the senders' work off the server's cores, as their own machines would: on loopback, each
+// copies 4 MiB into the kernel before the server has read a byte.
+func dialWithSmallBuffer(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, network, address)
+	if tcp, ok := conn.(*net.TCPConn); ok {
+		_ = tcp.SetWriteBuffer(128 << 10) // Without it, the flood is only harsher.
+	}
+	return conn, err
+}
+
 // sendAllThenRead is a client that looks for no answer until it has sent the whole body, as Python's does.
 func (t *trial) sendAllThenRead(request *http.Request) mcpclient.Response {
-	var own sockets
-	defer own.close()
-	conn := own.dial(request.Context(), t)
-	if conn == nil {
-		return mcpclient.Response{Err: net.ErrClosed}
+	conn, err := dialWithSmallBuffer(request.Context(), "tcp", t.server.address())
+	if err != nil {
+		return mcpclient.Response{Err: err}
+	}
+	defer conn.Close()
+	if err := conn.SetDeadline(time.Now().Add(requestTimeout)); err != nil {
+		return mcpclient.Response{Err: err}
 	}
 	if err := request.Write(conn); err != nil {
 		return mcpclient.Response{Err: err}
