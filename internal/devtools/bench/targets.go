@@ -18,6 +18,7 @@ func judge(r results, all []workload) []verdict {
 		cpu := func(measure string, most float64, other string) {
 			verdicts = append(verdicts, verdict{w.title, measure, most, r[figure{w.name, ours, cpuMicros}].over(r[figure{w.name, other, cpuMicros}])})
 		}
+		cpu("CPU ÷ the baseline build's", 1.1, baseline)
 		switch w.name {
 		case "call-2025", "call-2026", "read-2025", "read-2026":
 			cpu("CPU ÷ the floor's", 1.75, floor)
