@@ -31,8 +31,8 @@ func TestARunJudgesEveryTargetThatNeedsNoPeer(t *testing.T) {
 	if err != nil && !errors.Is(err, errMissed) {
 		t.Fatal(err)
 	}
-	if verdicts := strings.Count(report.String(), "| met |") + strings.Count(report.String(), "| **missed** |"); verdicts != 36 {
-		t.Errorf("%d verdicts in:\n%s", verdicts, &report)
+	if targets := strings.Count(report.String(), "| met |") + strings.Count(report.String(), "| **missed** |"); targets != 36 {
+		t.Errorf("%d targets in:\n%s", targets, &report)
 	}
 	updated, err := os.ReadFile(document)
 	harness.Must(t, err)
@@ -61,13 +61,13 @@ func TestAWrongAnswerIsCaughtAfterARightOne(t *testing.T) {
 	}
 }
 
-func TestVerdictsUseTheMedianRatioAndTheFastestPeer(t *testing.T) {
-	verdicts := judge(results{
+func TestTargetsUseTheMedianRatioAndTheFastestPeer(t *testing.T) {
+	targets := allTargets(results{
 		{"tools-list", ours, cpuMicros}: {170, 360, 90}, {"tools-list", floor, cpuMicros}: {100, 200, 10},
 		{caseStart, ours, firstMillis}: {100}, {caseStart, typeScript, firstMillis}: {900}, {caseStart, fastMCP, firstMillis}: {400},
 	}, []workload{{name: "tools-list"}, {name: "session"}})
-	if len(verdicts) != 2 || verdicts[0].met() || verdicts[0].measured.median() != 1.8 || !verdicts[1].met() || verdicts[1].measured.median() != 0.25 {
-		t.Errorf("got %+v", verdicts)
+	if len(targets) != 2 || targets[0].met() || targets[0].measured.median() != 1.8 || !targets[1].met() || targets[1].measured.median() != 0.25 {
+		t.Errorf("got %+v", targets)
 	}
 }
 

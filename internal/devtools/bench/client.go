@@ -23,8 +23,8 @@ const (
 	clientName = "bench"
 	// firstID has as many digits as every later id, so that an id can be written into an encoded request.
 	firstID = 1_000_000_000
-	// patience bounds every wait for a server.
-	patience = 3 * time.Minute
+	// timeout bounds every wait for a server.
+	timeout = 3 * time.Minute
 )
 
 // endpoint is where requests go. Every server is sent the same headers, whether or not it reads them.
@@ -127,7 +127,7 @@ func (e endpoint) dial(lasts time.Duration) (*connection, error) {
 		config.ServerName = "127.0.0.1"
 		conn = tls.Client(conn, config)
 	}
-	return &connection{Conn: conn, reader: bufio.NewReaderSize(conn, 64<<10)}, conn.SetDeadline(time.Now().Add(lasts + patience))
+	return &connection{Conn: conn, reader: bufio.NewReaderSize(conn, 64<<10)}, conn.SetDeadline(time.Now().Add(lasts + timeout))
 }
 
 // roundTrip leaves the response's body in c.body.

@@ -226,7 +226,7 @@ func (c *companyBench) timeEdit(p *process, mark string) (sample, error) {
 		}
 		if slowest = max(slowest, answered.Sub(asked), time.Since(answered)); notYet == nil {
 			left--
-		} else if time.Since(began) > patience {
+		} else if time.Since(began) > timeout {
 			return nil, notYet
 		}
 	}

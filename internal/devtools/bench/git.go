@@ -63,7 +63,7 @@ func (b *bench) fetchAndEdit(ctx context.Context, host *githost.Host, admin stri
 		return err
 	}
 	defer p.stop()
-	operator := &mcpclient.Client{URL: p.endpoint.url(), Token: admin, HTTP: p.endpoint.httpClient(), Timeout: patience}
+	operator := &mcpclient.Client{URL: p.endpoint.url(), Token: admin, HTTP: p.endpoint.httpClient(), Timeout: timeout}
 	cpu := start
 	record := func(name string, served skill) error {
 		if err := p.awaitServing(served); err != nil {
@@ -112,16 +112,16 @@ func (b *bench) cpuOfStarting(ctx context.Context) (time.Duration, error) {
 // awaitServing asks seldom, so that asking adds little to the server's CPU time.
 func (p *process) awaitServing(s skill) error {
 	for began := time.Now(); ; time.Sleep(100 * time.Millisecond) {
-		if _, _, err := p.endpoint.ask(call(version2026, s)); err == nil || time.Since(began) > patience {
+		if _, _, err := p.endpoint.ask(call(version2026, s)); err == nil || time.Since(began) > timeout {
 			return err
 		}
 	}
 }
 
-func gitVerdicts(r results) []verdict {
+func gitTargets(r results) []target {
 	share := func(quantity string) series {
 		return r[figure{caseGitEdit, fromGit, quantity}].over(r[figure{caseGitFirst, fromGit, quantity}])
 	}
 	const work = "One edit in a git source"
-	return []verdict{{work, "CPU ÷ the first fetch's", 0.2, share(cpuMicros)}, {work, "Bytes ÷ the first fetch's", 0.2, share(wireBytes)}}
+	return []target{{work, "CPU ÷ the first fetch's", 0.2, share(cpuMicros)}, {work, "Bytes ÷ the first fetch's", 0.2, share(wireBytes)}}
 }

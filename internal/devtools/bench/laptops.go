@@ -124,7 +124,7 @@ func (c *companyBench) laptopsDay(ctx context.Context, round int) (err error) {
 	for range c.callers {
 		client := &http.Client{Transport: &http.Transport{TLSClientConfig: s.tls.Clone(), ForceAttemptHTTP2: true}}
 		defer client.CloseIdleConnections()
-		f.laptops = append(f.laptops, &laptop{Client: &mcpclient.Client{URL: f.process.endpoint.url(), HTTP: client, Timeout: patience}, received: &f.received, digests: map[string]bool{}})
+		f.laptops = append(f.laptops, &laptop{Client: &mcpclient.Client{URL: f.process.endpoint.url(), HTTP: client, Timeout: timeout}, received: &f.received, digests: map[string]bool{}})
 	}
 	poll := func(changed bool) func(int, *laptop) error {
 		return func(_ int, l *laptop) error { return l.poll(ctx, changed) }

@@ -66,7 +66,7 @@ func run(ctx context.Context, args []string, out, progress io.Writer) error {
 	if err := b.measureRequests(ctx); err != nil {
 		return err
 	}
-	if err := b.measureLives(ctx); err != nil {
+	if err := b.measureStarts(ctx); err != nil {
 		return err
 	}
 	if err := b.measureCompany(ctx); err != nil {
@@ -79,15 +79,15 @@ func run(ctx context.Context, args []string, out, progress io.Writer) error {
 		return errors.New("none of those servers takes part in those cases; the edit case needs the server tenfold")
 	}
 
-	verdicts := judge(b.results, workloads(b.pool))
-	report := b.report(verdicts)
+	targets := allTargets(b.results, workloads(b.pool))
+	report := b.report(targets)
 	fmt.Fprint(out, report)
 	if b.document != "" {
 		if err := updateDocument(b.document, report); err != nil {
 			return err
 		}
 	}
-	if slices.ContainsFunc(verdicts, func(v verdict) bool { return !v.met() }) {
+	if slices.ContainsFunc(targets, func(v target) bool { return !v.met() }) {
 		return errMissed
 	}
 	return nil

@@ -125,6 +125,6 @@ func (p *process) scrape() (map[string]float64, error) {
 }
 
 func (p *process) fetch(adminPath string) ([]byte, error) {
-	client := mcpclient.Client{URL: "http://" + p.admin, Timeout: patience, HTTP: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}}
+	client := mcpclient.Client{URL: "http://" + p.admin, Timeout: timeout, HTTP: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}}
 	return client.Get(context.Background(), adminPath).Content()
 }

@@ -61,7 +61,7 @@ func (b *bench) start(ctx context.Context, s *server) (_ *process, err error) {
 }
 
 func (p *process) awaitAnswer(r request) error {
-	for deadline := time.Now().Add(patience); ; {
+	for deadline := time.Now().Add(timeout); ; {
 		_, _, err := p.endpoint.ask(r)
 		if refused, ok := errors.AsType[*net.OpError](err); !ok || refused.Op != "dial" || time.Now().After(deadline) {
 			return err
@@ -90,7 +90,7 @@ func (p *process) release() {
 // lints a large catalog in the background for minutes, at 2%, and that counts against its requests.
 func (p *process) awaitQuiet(period time.Duration) (time.Duration, error) {
 	before, err := cpuTime(p.PID())
-	for deadline := time.Now().Add(patience); err == nil && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(timeout); err == nil && time.Now().Before(deadline); {
 		time.Sleep(period)
 		var after time.Duration
 		if after, err = cpuTime(p.PID()); after-before < period/20 {

@@ -53,9 +53,9 @@ func (t *table) String() string {
 	return text.String()
 }
 
-func (b *bench) report(verdicts []verdict) string {
-	targets := &table{heading: "Targets", columns: []string{"Work", "Measure", "At most", "Measured", "Verdict"}, labels: 2}
-	for _, v := range verdicts {
+func (b *bench) report(targets []target) string {
+	limits := &table{heading: "Targets", columns: []string{"Work", "Measure", "At most", "Measured", "Outcome"}, labels: 2}
+	for _, v := range targets {
 		word := "met"
 		if !v.met() {
 			word = "**missed**"
@@ -64,7 +64,7 @@ func (b *bench) report(verdicts []verdict) string {
 		if strings.Contains(most, ".") {
 			most = strings.TrimSuffix(strings.TrimRight(most, "0"), ".")
 		}
-		targets.add(v.work, v.measure, most, v.measured.String(), word)
+		limits.add(v.work, v.measure, most, v.measured.String(), word)
 	}
 
 	requests := &table{heading: "Requests", columns: []string{"Work", "Server", "Requests/s", "CPU per request, µs", "p95, ms"}, labels: 2}
@@ -94,7 +94,7 @@ func (b *bench) report(verdicts []verdict) string {
 	for _, s := range b.servers() {
 		addLife(s.title, caseStart, s.name)
 	}
-	return b.conditions() + visits.String() + targets.String() + requests.String() + lives.String() + b.laptopCosts().String()
+	return b.conditions() + visits.String() + limits.String() + requests.String() + lives.String() + b.laptopCosts().String()
 }
 
 func (b *bench) conditions() string {

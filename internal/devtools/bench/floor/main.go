@@ -24,10 +24,10 @@ import (
 
 const largestRequest = 1 << 20
 
-type question struct{ Version, Method, Target string }
+type requestKey struct{ Version, Method, Target string }
 
 type floor struct {
-	results map[question][]byte
+	results map[requestKey][]byte
 	buffers sync.Pool
 }
 
@@ -36,16 +36,16 @@ func main() {
 		log.Fatal("usage: floor ADDRESS ANSWERS.json")
 	}
 	var answers []struct {
-		question
+		requestKey
 		Result []byte
 	}
 	data, err := os.ReadFile(os.Args[2])
 	if err := errors.Join(err, json.Unmarshal(data, &answers)); err != nil {
 		log.Fatal(err)
 	}
-	f := &floor{results: map[question][]byte{}, buffers: sync.Pool{New: func() any { return new([]byte) }}}
+	f := &floor{results: map[requestKey][]byte{}, buffers: sync.Pool{New: func() any { return new([]byte) }}}
 	for _, answer := range answers {
-		f.results[answer.question] = answer.Result
+		f.results[answer.requestKey] = answer.Result
 	}
 	gcpace.Start()
 	listener, err := net.Listen("tcp", os.Args[1])
@@ -72,7 +72,7 @@ func (f *floor) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "not JSON", http.StatusBadRequest)
 		return
 	}
-	result, ok := f.results[question{r.Header.Get("Mcp-Protocol-Version"), request.Method, request.Params.Name + request.Params.URI}]
+	result, ok := f.results[requestKey{r.Header.Get("Mcp-Protocol-Version"), request.Method, request.Params.Name + request.Params.URI}]
 	if !ok {
 		http.NotFound(w, r)
 		return

@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// measureLives starts each server afresh in every round, for its time to a first answer and its memory.
-func (b *bench) measureLives(ctx context.Context) error {
+// measureStarts starts each server afresh in every round, for its time to a first answer and its memory.
+func (b *bench) measureStarts(ctx context.Context) error {
 	servers := slices.DeleteFunc(b.servers(), func(s *server) bool {
 		return s.name == floor || s.name == uncached || !b.wants(caseStart) && (s.name != tenfold || !b.wants(caseEdit))
 	})
@@ -17,7 +17,7 @@ func (b *bench) measureLives(ctx context.Context) error {
 			fmt.Fprintf(b.progress, "Start-up and memory, round %d of %d\n", round+1, b.starts)
 		}
 		for _, s := range servers {
-			if err := b.live(ctx, s); err != nil {
+			if err := b.measureStart(ctx, s); err != nil {
 				return fmt.Errorf("%s: %w", s.name, err)
 			}
 		}
@@ -30,7 +30,7 @@ func (b *bench) measureLives(ctx context.Context) error {
 	return nil
 }
 
-func (b *bench) live(ctx context.Context, s *server) error {
+func (b *bench) measureStart(ctx context.Context, s *server) error {
 	p, err := b.start(ctx, s)
 	if err != nil {
 		return err
@@ -78,7 +78,7 @@ func (b *bench) edit(p *process) error {
 			b.results.add(caseEdit, tenfold, sample{editMillis: millis(time.Since(began))})
 			return original.write(b.path(tenfold))
 		}
-		if time.Since(began) > patience {
+		if time.Since(began) > timeout {
 			return err
 		}
 		time.Sleep(10 * time.Millisecond)
