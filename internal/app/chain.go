@@ -27,6 +27,7 @@ func (s *server) mcpChain() rpc.Handler {
 		middleware.Validate,
 		middleware.LimitStreams(s.maxStreams, metrics),
 		middleware.EndOnRevocation(s.auth.WhileValid),
+		s.sessions.EndRelayedStreams,
 		middleware.LimitReplies(int64(limits.LargeReplyBudget), metrics),
 		peer.Forward(s.peerOptions()),
 

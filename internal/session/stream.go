@@ -38,6 +38,29 @@ func (m *Manager) serveStream(ctx context.Context, req *rpc.Request) *rpc.Respon
 	return &rpc.Response{}
 }
 
+// EndRelayedStreams ends a stream of another replica's session once its caller is no longer valid. The owner cannot
+// always tell: it gets the caller without the token, which alone knows of the groups that it leaves out.
+func (m *Manager) EndRelayedStreams(next rpc.Handler) rpc.Handler {
+	return func(ctx context.Context, req *rpc.Request) *rpc.Response {
+		if !req.IsStream() || !From(ctx).Remote {
+			return next(ctx, req)
+		}
+		ctx, end := context.WithCancel(ctx)
+		defer end()
+		go func() {
+			defer end()
+			for change := m.changes.wait(); m.opts.StillValid(auth.CallerFrom(ctx)); change = m.changes.wait() {
+				select {
+				case <-change:
+				case <-ctx.Done():
+					return
+				}
+			}
+		}()
+		return next(ctx, req)
+	}
+}
+
 // openSSE opens a session that lasts as long as its stream.
 func (m *Manager) openSSE(ctx context.Context, req *rpc.Request) *rpc.Response {
 	ctx, end := context.WithCancel(ctx)

@@ -47,3 +47,27 @@ func TestABlockOnANewlyNamedGroupEndsItsLinksAndStreams(t *testing.T) {
 	harness.Must(t, err)
 	harness.Equal(t, "the link after the block", server.Get(t, link).Status, http.StatusUnauthorized)
 }
+
+func TestABlockOnANewlyNamedGroupEndsAStreamThatAnotherReplicaRelays(t *testing.T) {
+	t.Parallel()
+	provider := oauthtest.Entra(t)
+	provider.SetUser(claims{"groups": []string{"interns"}})
+	// Neither limit may be what ends the stream.
+	c := startFleet(t, provider, "--oauth-cache-ttl", "1h", "--handshake-timeout", "1h").newClient()
+	owner, relay, bearer := c.replicas[0], c.replicas[1], "Bearer "+c.logIn().Access
+	opened := owner.Post(t, harness.Request(t, 1, "initialize", object{
+		"protocolVersion": "2025-11-25", "capabilities": object{}, "clientInfo": object{"name": "test", "version": "1"},
+	}), "Authorization", bearer)
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, relay.Base+"/mcp", nil)
+	harness.Must(t, err)
+	request.Header = http.Header{"Authorization": {bearer}, "Accept": {"text/event-stream"}, "Mcp-Session-Id": {opened.Header.Get("Mcp-Session-Id")}}
+	stream, err := relay.Client.Do(request)
+	harness.Must(t, err)
+	defer stream.Body.Close()
+	harness.Equal(t, "the stream", stream.StatusCode, http.StatusOK)
+	harness.Contains(t, relay.Get(t, "/metrics", "Authorization", "Bearer "+metricsToken).Body, `mcp_server_forwards_total{result="ok"} 1`)
+
+	harness.Must(t, os.WriteFile(c.policy, []byte(teamPolicy+"blocked: [{groups: [interns]}]\n"), 0o600))
+	_, err = io.Copy(io.Discard, stream.Body) // The client's timeout is an error.
+	harness.Must(t, err)
+}
