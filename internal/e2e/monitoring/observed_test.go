@@ -213,3 +213,15 @@ func TestSkillSeriesAreCappedAndTheCapIsVisible(t *testing.T) {
 	harness.Lacks(t, server.Get(t, "/metrics").Body, "made-up")
 	server.WaitForField(t, "skill", "delta") // the audit trail has the skills past the cap
 }
+
+func TestTheInspectorIsCountedByName(t *testing.T) {
+	t.Parallel()
+	server := harness.Command{Args: []string{"--skills-dir", harness.Skills(t, "deploy")}}.HTTP(t)
+	opened := server.Post(t, harness.Request(t, 1, "initialize", harness.Object{
+		"protocolVersion": "2025-11-25", "capabilities": harness.Object{}, "clientInfo": harness.Object{"name": "inspector-cli", "version": "1"},
+	}))
+	server.Post(t, harness.Request(t, 2, "tools/call", harness.Object{"name": "deploy"}), "Mcp-Session-Id", opened.Header.Get("Mcp-Session-Id"))
+	harness.Eventually(t, "the load to be counted", func() bool {
+		return server.Metrics(t).Sum("mcp_skills_client_invocations_total", "client", "mcp-inspector") == 1
+	})
+}

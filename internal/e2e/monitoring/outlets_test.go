@@ -1,12 +1,15 @@
 package monitoring_test
 
 import (
+	"bufio"
+	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/org/mcp-skills-server/internal/e2e/harness"
 )
@@ -86,5 +89,34 @@ func TestUnreadStderrStallsNoRequest(t *testing.T) {
 	harness.Contains(t, server.Call(t, "tools/call", harness.Object{"name": "deploy"}).Raw, "Instructions for deploy.")
 	if lost := server.Metrics(t).Sum(dropped, "signal", "audit"); lost > 0 {
 		t.Errorf("logs crowded out %v audit events", lost)
+	}
+}
+
+func TestStdioNeverWaitsForItsLog(t *testing.T) {
+	t.Parallel()
+	unread, stderr, err := os.Pipe()
+	harness.Must(t, err)
+	defer unread.Close()
+	cmd := harness.Command{Args: []string{"--skills-dir", harness.Skills(t, "deploy")}}.Cmd(t)
+	cmd.Stderr = stderr
+	stdin, err := cmd.StdinPipe()
+	harness.Must(t, err)
+	stdout, err := cmd.StdoutPipe()
+	harness.Must(t, errors.Join(err, cmd.Start(), stderr.Close()))
+	defer func() { _, _ = cmd.Process.Kill(), cmd.Wait() }()
+	defer time.AfterFunc(harness.Timeout, func() { _ = cmd.Process.Kill() }).Stop()
+
+	// The pipe is full after a few hundred events. A server that required them would refuse a second later.
+	load, replies := harness.Request(t, 1, "call_tool", harness.Object{"name": "deploy"})+"\n", bufio.NewReader(stdout)
+	var until time.Time
+	for sent := 0; until.IsZero() || time.Now().Before(until); sent++ {
+		if sent == 1000 {
+			until = time.Now().Add(2 * time.Second)
+		}
+		_, err := io.WriteString(stdin, load)
+		harness.Must(t, err)
+		if reply, err := replies.ReadString('\n'); !strings.Contains(reply, "Instructions for deploy.") {
+			t.Fatalf("load %d gave %q, %v", sent, reply, err)
+		}
 	}
 }
