@@ -113,7 +113,7 @@ func (b base) read(id plumbing.Hash) (savedObject, error) {
 	}
 	defer func() { _ = file.Close() }()
 	if info.Size() > maxInMemoryBytes {
-		return savedObject{}, tooLargeForMemory()
+		return savedObject{}, b.tooLargeForMemory()
 	}
 	content := make([]byte, info.Size())
 	_, err = file.ReadAt(content, 0)

@@ -185,6 +185,24 @@ func TestBadPacks(t *testing.T) {
 	}
 }
 
+// A refusal would hold back this revision and all later ones, which a fetch with no base can take.
+func TestALargeDeltaOnTheBaseIsNoRefusal(t *testing.T) {
+	cached := plumbing.ComputeHash(plumbing.BlobObject, []byte("x"))
+	var pack testPack
+	pack.raw(plumbing.REFDeltaObject, cached[:], binary.AppendUvarint([]byte{1}, maxInMemoryBytes+1))
+	objects, err := newStore(t.TempDir(), unpack.Limits{Bytes: 10_000, Entries: 50}, base{
+		commit: plumbing.Hash{1}, objects: map[plumbing.Hash]savedObject{cached: {plumbing.BlobObject, []byte("x")}},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer objects.close()
+	err = objects.readPack(t.Context(), bytes.NewReader(pack.bytes()))
+	if _, refused := errors.AsType[*unpack.RefusedError](err); refused || !strings.Contains(fmt.Sprint(err), "too large") {
+		t.Errorf("got %v, want an error after which the whole revision is fetched", err)
+	}
+}
+
 func TestWrongAddresses(t *testing.T) {
 	for status, want := range map[int]string{200: "does not answer as a git repository", 401: "refused the login", 404: "not found", 503: "HTTP 503"} {
 		_, err := download(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "<html>", status) }))

@@ -165,7 +165,7 @@ func (s *store) applyDelta(parent, delta object) (object, error) {
 	// A delta starts with the sizes of its base and its result.
 	_, skip := binary.Uvarint(patch)
 	if size, _ := binary.Uvarint(patch[max(skip, 0):]); size > maxInMemoryBytes {
-		return object{}, tooLargeForMemory()
+		return object{}, s.base.tooLargeForMemory()
 	}
 	result, err := packfile.PatchDelta(original.Content, patch)
 	if err != nil {
@@ -177,7 +177,11 @@ func (s *store) applyDelta(parent, delta object) (object, error) {
 	})
 }
 
-func tooLargeForMemory() error {
+// tooLargeForMemory is a refusal only without a base: in a whole revision, an edited file comes whole.
+func (b base) tooLargeForMemory() error {
+	if !b.commit.IsZero() {
+		return errors.New("a changed file is too large to rebuild in memory")
+	}
 	return unpack.Refuse("it has a file of more than %d MiB that git sends as a delta; remove the file", maxInMemoryBytes>>20)
 }
 
@@ -203,7 +207,7 @@ func (s *store) content(hash plumbing.Hash, kind plumbing.ObjectType) ([]byte, e
 
 func (s *store) bytes(at extent) ([]byte, error) {
 	if at.size > maxInMemoryBytes {
-		return nil, tooLargeForMemory()
+		return nil, s.base.tooLargeForMemory()
 	}
 	if err := s.out.Flush(); err != nil {
 		return nil, err
