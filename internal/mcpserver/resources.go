@@ -96,7 +96,7 @@ func (s *Service) readResource(ctx context.Context, call *Call, req *mcp.ReadRes
 		if contents.MIMEType = content.file.MIME; content.isText() {
 			contents.Text = new(string(content.data))
 		} else {
-			contents.Text, contents.Blob = nil, content.data
+			contents.Text, contents.Blob = nil, &content.data
 		}
 	}
 	if err := audit(ctx, &load); err != nil {

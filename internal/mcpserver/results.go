@@ -76,12 +76,12 @@ type readResourceResult struct {
 	Contents []resourceContents `json:"contents"`
 }
 
-// resourceContents has either Text or Blob.
+// resourceContents has either Text or Blob. They are pointers since the encoder of plain loads does not know omitzero.
 type resourceContents struct {
 	URI      string  `json:"uri"`
 	MIMEType string  `json:"mimeType"`
 	Text     *string `json:"text,omitempty"`
-	Blob     []byte  `json:"blob,omitzero"`
+	Blob     *[]byte `json:"blob,omitempty"`
 }
 
 type toolResult struct {

@@ -52,6 +52,37 @@ func TestAnswersAreTheSameWithTheCacheOnAndOff(t *testing.T) {
 	}
 }
 
+// Both servers above answer plain loads without the SDK. An unknown parameter sends the same load through it.
+func TestPlainLoadsAreTheSameAsTheSDKs(t *testing.T) {
+	t.Parallel()
+	server := harness.StartHTTP(t, "--reply-cache-size", "0", "--page-size", "4KB", "--skills-dir", harness.Files{
+		"long/SKILL.md":             harness.Skill("long", "Comes in pages.", strings.Repeat("A line of a long skill.\n", 400)),
+		"files/SKILL.md":            harness.Skill("files", "Has files.", "Escapes: \"text\":\"\" \\ \t <&> é \u2028."),
+		"files/references/notes.md": "Notes.",
+	}.Write(t))
+	for _, version := range []string{"2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", latest} {
+		for _, name := range []string{"long", "files"} {
+			for _, q := range []testRequest{
+				{method: "resources/read", target: "skill://" + name + "/SKILL.md"},
+				{method: "tools/call", target: name},
+				{method: "tools/call", target: "load_skill", arguments: fmt.Sprintf(`{"skill":%q}`, name)},
+			} {
+				q.version, q.capabilities, q.header = version, "{}", [2]string{"X-Other", "1"}
+				ask := func() (reply struct{ Result map[string]any }) {
+					body, headers := q.encode(t, 1)
+					harness.Must(t, json.Unmarshal([]byte(server.Post(t, body, headers...).Body), &reply))
+					return reply
+				}
+				plain := ask()
+				q.extraParam = `"unknown":1`
+				if diff := cmp.Diff(ask(), plain); diff != "" || plain.Result == nil {
+					t.Errorf("%+v (-SDK +plain):\n%s", q, diff)
+				}
+			}
+		}
+	}
+}
+
 type world struct {
 	random         *rand.Rand
 	skills, policy string
