@@ -32,7 +32,7 @@ type Transport struct {
 	DrainDelay         time.Duration `name:"drain-delay" default:"0s" help:"How long /readyz fails before shutdown begins"`
 	ShutdownTimeout    time.Duration `name:"shutdown-timeout" default:"15s" min:"10ms" help:"How long shutdown waits for requests in flight"`
 
-	MaxMessageSize   Size `name:"max-message-size" default:"16MiB" min:"1KiB" max:"1GiB" help:"Largest message from a client"`
+	MaxMessageSize   Size `name:"max-message-size" default:"16MiB" min:"1KiB" max:"1GiB" help:"Largest message or batch from a client; params stay limited to 2 MiB"`
 	MaxBatchSize     int  `name:"max-batch-size" default:"50" min:"1" help:"Most messages in one batch"`
 	MaxRequests      int  `name:"max-requests" default:"256" min:"1" help:"Most requests that handlers work on at once"`
 	MaxSessions      int  `name:"max-sessions" default:"20000" min:"1" help:"Most sessions that one replica keeps"`

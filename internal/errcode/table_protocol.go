@@ -55,7 +55,7 @@ var protocolEntries = []Entry{
 		Fixes:       []string{"Retry the request", "If it is slow by nature, raise --request-timeout"},
 	},
 	{
-		Code: MessageTooLarge, Class: classInvalid, Page: "protocol.md",
+		Code: MessageTooLarge, Class: classInvalid, Page: "overload.md",
 		Title:       "Message too large",
 		Explanation: "The message or batch is over the server's limit",
 		Remedy:      "Send a smaller message, or split the batch.",

@@ -37,7 +37,10 @@ func Validate(next rpc.Handler) rpc.Handler {
 		if err := v.checkHeaders(req); err != nil {
 			return &rpc.Response{Err: err, Status: http.StatusBadRequest}
 		}
-		if err := v.checkRequest(req); err != nil {
+		if err := v.checkRequest(req); err != nil && req.IsNotification() {
+			req.Record.Fail(err.Code, err)
+			return &rpc.Response{}
+		} else if err != nil {
 			return rpc.Failure(err)
 		}
 		if req.IsNotification() && !slices.Contains(clientNotifications(), req.Method) {
@@ -57,7 +60,7 @@ func clientNotifications() []string {
 func (v validator) checkRequest(req *rpc.Request) *jsonrpc.Error {
 	switch {
 	case len(req.Params) > maxParamsBytes && req.Method != rpc.MethodPing:
-		return rpc.TooLarge("The params of a message hold at most %d bytes", maxParamsBytes)
+		return rpc.TooLarge("The params of a message hold at most %d MiB, whatever --max-message-size is", maxParamsBytes>>20)
 	case !req.IsRequest():
 	case req.Modern() && req.Transport == telemetry.TransportSSE:
 		older := slices.DeleteFunc(slices.Clone(v.versions), func(version string) bool { return version >= rpc.LatestVersion })

@@ -91,6 +91,9 @@ func TestParamsThatNoHandlerCouldAcceptAreRefusedEarly(t *testing.T) {
 	server, bulk := harness.StartHTTP(t, "--demo"), strings.Repeat("x", 2<<20)
 	server.Call(t, "tools/call", object{"name": "search_skills", "arguments": object{"query": bulk}}).WantError(t, -32600, "ERR_MCP_307")
 	server.Call(t, "ping", object{"padding": bulk}).Decode(t, &object{})
+	if got := server.Post(t, harness.Request(t, nil, "notifications/cancelled", object{"reason": bulk})); got.Body != "" {
+		t.Errorf("a notification was answered: %s", got.Body)
+	}
 }
 
 func TestAMistypedParameterIsNamedInJSONsTerms(t *testing.T) {
