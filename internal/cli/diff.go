@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"io"
 
 	"github.com/spf13/pflag"
@@ -47,7 +48,12 @@ func compare(ctx context.Context, inv *invocation, format string) error {
 		if err != nil {
 			return errcode.New(errcode.InvalidSetting, "%s is not a source: %s", name, err)
 		}
-		if snapshots[i], err = app.LoadSource(ctx, &cfg, spec); err != nil {
+		snapshots[i], err = app.LoadSource(ctx, &cfg, spec)
+		// That code's advice is about flags which this command lacks.
+		if missing, ok := errors.AsType[*errcode.Error](err); ok && missing.Code == errcode.SkillsDirNotFound {
+			return errcode.New(errcode.InvalidSetting, "%s is not a folder: %q", name, inv.Args[i]).
+				WithFix("Give a folder of skills, git+URL#REF for a branch or commit, or oci://REFERENCE.")
+		} else if err != nil {
 			return err
 		}
 	}

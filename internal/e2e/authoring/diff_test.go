@@ -60,6 +60,9 @@ func TestDiffSaysWhatChangesForAgents(t *testing.T) {
 	harness.Contains(t, diff(old, current, "--format", "json"), `"version": 1`, `"from": "expenses"`)
 	harness.Contains(t, diff(old, old, "--format", "json"), `"changes": []`)
 	harness.Contains(t, diff(t.TempDir(), old), "6 added")
+	branch := harness.Run(t, "diff", "main", current).Stderr
+	harness.Contains(t, branch, `OLD is not a folder: "main"`, "git+URL#REF")
+	harness.Lacks(t, branch, "--skills-dir", "--demo")
 	for _, bad := range []string{filepath.Join(old, "absent"), "ftp://127.0.0.1/skills", "git+http://" + harness.FreeAddress(t) + "/skills.git"} {
 		if result := (harness.Command{Args: []string{"diff", old, bad}, Env: []string{"MCP_CACHE_DIR=" + t.TempDir()}}).Run(t); result.Exit == 0 || result.Stdout != "" || strings.Contains(result.Stderr, "Internal error") {
 			t.Errorf("%s: %+v", bad, result)
