@@ -157,8 +157,12 @@ func CheckAccess(ctx context.Context, cfg *config.Config) []config.Check {
 		add(config.Passed("Tokens file valid").With("Tokens", strconv.Itoa(len(tokens))), path, err)
 	}
 	if path := settings.PolicyFile; path != "" {
-		rules, err := policy.CheckFile(path, settings.ProviderKind().OpenSignUp())
+		rules, unknownChannels, err := policy.CheckFile(path, settings.ProviderKind().OpenSignUp(), cfg.ChannelNames()...)
 		add(config.Passed("Policy file valid").With("Rules", strconv.Itoa(rules)), path, err)
+		for _, unknown := range unknownChannels {
+			problem := errcode.New(errcode.InvalidPolicyFile, "%s", unknown).WithFix("Correct the name, or add that --channel.")
+			checks = append(checks, config.Check{Title: "Check the policy's channels", Problem: problem, Warning: true})
+		}
 	}
 	if path := settings.TLSCertFile; path != "" && settings.TLSKeyFile != "" {
 		expires, err := auth.CheckCertificate(path, settings.TLSKeyFile)

@@ -22,15 +22,17 @@ const defaultBlockReason = "The server's policy gives no reason"
 type block struct {
 	selector
 	catalog.Block
+	line int
+	// patterns are as written, so a block of callers alone has none.
+	patterns []string
 	// everything says that it names callers alone.
 	everything bool
 }
 
 func (p *ruleSet) readBlock(node *yaml.Node) error {
-	var b block
-	var skills []string
+	b := block{line: node.Line}
 	keys := p.selectorKeys(&b.selector)
-	keys["skills"] = authfile.TextsInto(&skills, cleanPattern)
+	keys["skills"] = authfile.TextsInto(&b.patterns, cleanPattern)
 	keys["digests"] = authfile.TextsInto(&b.Digests, cleanDigest)
 	keys["reason"] = authfile.Text(func(reason string) error {
 		b.Reason = clip.Text(strings.Join(strings.Fields(reason), " "), 500)
@@ -45,6 +47,7 @@ func (p *ruleSet) readBlock(node *yaml.Node) error {
 			return authfile.ErrorAt(node.Content[i], "%s is empty; fill it in, or remove the key or the whole block", key)
 		}
 	}
+	skills := b.patterns
 	if b.everything = len(skills)+len(b.Digests) == 0; b.everything && b.empty() {
 		return authfile.ErrorAt(node, "the block names nothing; add skills, digests, subjects, groups, emails or domains")
 	} else if b.everything {

@@ -68,12 +68,16 @@ func (p *ruleSet) channelFor(c *auth.Caller, served []string) string {
 }
 
 // UnknownChannels describes each channel of the policy that no --channel defines.
-func (p *Policy) UnknownChannels() (problems []string) {
+func (p *Policy) UnknownChannels() []string {
 	if p.file == nil {
 		return nil
 	}
-	for _, ch := range p.file.Load().channels {
-		if !slices.Contains(p.channels, ch.name) {
+	return p.file.Load().unknownChannels(p.channels)
+}
+
+func (p *ruleSet) unknownChannels(served []string) (problems []string) {
+	for _, ch := range p.channels {
+		if !slices.Contains(served, ch.name) {
 			problems = append(problems, fmt.Sprintf("Policy line %d: nobody gets the channel %.60q, because the server has no --channel of that name", ch.line, ch.name))
 		}
 	}

@@ -50,13 +50,13 @@ func New(options Options) (*Policy, error) {
 	return p, nil
 }
 
-// CheckFile returns the number of rules in a valid policy file.
-func CheckFile(path string, openSignUp bool) (int, error) {
+// CheckFile returns the number of rules in a valid policy file, and describes its channels that are not among those given.
+func CheckFile(path string, openSignUp bool, channels ...string) (rules int, unknownChannels []string, err error) {
 	file, err := open(path, openSignUp)
 	if err != nil {
-		return 0, err
+		return 0, nil, err
 	}
-	return len(file.Load().rules), nil
+	return len(file.Load().rules), file.Load().unknownChannels(channels), nil
 }
 
 func open(path string, openSignUp bool) (*authfile.File[ruleSet], error) {

@@ -149,7 +149,7 @@ func TestPolicyMistakesNameTheLineAndTheFix(t *testing.T) {
 		"version: 1\nadmins: {everyone: true}":    `unknown key "everyone"`,
 		strings.Repeat("#", 9<<20):                "larger than",
 	} {
-		_, err := policy.CheckFile(harness.File(t, "policy.yaml", text), true)
+		_, _, err := policy.CheckFile(harness.File(t, "policy.yaml", text), true)
 		if err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("%.60q: got %v, want %q", text, err, says)
 		}

@@ -14,8 +14,8 @@ import (
 	"github.com/org/mcp-skills-server/internal/reload"
 )
 
-// WarnOfUnmatchedPatterns returns a loop that names each pattern of the policy that gives nobody
-// anything. To a caller such a mistake looks like a missing skill, so only the log can show it.
+// WarnOfUnmatchedPatterns returns a loop that names each pattern of the policy that grants or blocks
+// nothing. To a caller such a mistake looks like a missing skill, or like no block, so only the log can show it.
 func (p *Policy) WarnOfUnmatchedPatterns(skills *reload.Reloader) func(context.Context) {
 	return func(ctx context.Context) {
 		if p.file == nil {
@@ -25,21 +25,30 @@ func (p *Policy) WarnOfUnmatchedPatterns(skills *reload.Reloader) func(context.C
 		var revision string
 		var warned []unmatchedPattern
 		for poll := time.Tick(authfile.PollInterval); ; {
-			current, view := p.file.Load(), skills.Current().View(catalog.Everything)
+			current, views := p.file.Load(), everyView(skills.Current())
+			var revisions string
+			for _, view := range views {
+				revisions += view.Revision()
+			}
 			if current != announced {
 				for _, problem := range p.UnknownChannels() {
 					p.log.Warn(problem, zap.String("path", p.file.Path))
 				}
 				announced = current
 			}
-			if len(view.Skills()) > 0 && (current != checked || view.Revision() != revision) {
-				unmatched := current.unmatched(view.Skills())
+			if len(views[0].Skills()) > 0 && (current != checked || revisions != revision) {
+				var served []*catalog.Skill
+				for _, view := range views {
+					served = append(served, view.Skills()...)
+				}
+				slices.SortFunc(served, func(a, b *catalog.Skill) int { return strings.Compare(a.ID, b.ID) })
+				unmatched := current.unmatched(served)
 				for _, u := range unmatched {
 					if current != checked || !slices.Contains(warned, u) {
-						p.log.Warn(u.describe(view.Skills()), zap.String("path", p.file.Path), zap.String("pattern", u.pattern))
+						p.log.Warn(u.describe(served), zap.String("path", p.file.Path), zap.String("pattern", u.pattern))
 					}
 				}
-				checked, revision, warned = current, view.Revision(), unmatched
+				checked, revision, warned = current, revisions, unmatched
 			}
 			select {
 			case <-ctx.Done():
@@ -48,6 +57,15 @@ func (p *Policy) WarnOfUnmatchedPatterns(skills *reload.Reloader) func(context.C
 			}
 		}
 	}
+}
+
+// everyView returns all the main skills, and then all of each channel's.
+func everyView(main *catalog.Snapshot) []*catalog.View {
+	views := []*catalog.View{main.View(catalog.Everything)}
+	for _, name := range main.Channels() {
+		views = append(views, main.Channel(name).View(catalog.Everything))
+	}
+	return views
 }
 
 type unmatchedPattern struct {
@@ -60,12 +78,19 @@ const mostUnmatched = 20
 
 func (p *ruleSet) unmatched(skills []*catalog.Skill) []unmatchedPattern {
 	var found []unmatchedPattern
-	for _, r := range p.rules {
-		for _, pattern := range r.skills {
+	check := func(line int, patterns []string) {
+		for _, pattern := range patterns {
 			if len(found) < mostUnmatched && !matchesAny(pattern, skills) {
-				found = append(found, unmatchedPattern{r.line, pattern})
+				found = append(found, unmatchedPattern{line, pattern})
 			}
 		}
+	}
+	// Blocks come first: one that misses leaves a skill served.
+	for _, b := range p.blocks {
+		check(b.line, b.patterns)
+	}
+	for _, r := range p.rules {
+		check(r.line, r.skills)
 	}
 	return found
 }

@@ -101,6 +101,23 @@ func TestMistakenBlocksAreRefused(t *testing.T) {
 	}
 }
 
+func TestABlockThatMatchesNoSkillIsNamed(t *testing.T) {
+	t.Parallel()
+	s := releaseSite(t, openPolicy+"blocked: [{subjects: [gone]}, {skills: [piloted/new, vault/keys, keys]}]\n",
+		"--channel", "pilot="+harness.Skills(t, "piloted/new"))
+	harness.Contains(t, s.WaitForField(t, "pattern", "keys"), "matches no skill", `did you mean \"**/keys\"`)
+	harness.Equal(t, "warnings", strings.Count(s.FinalLog(t), `"pattern":`), 1)
+}
+
+func TestValidationNamesAChannelThatNoSourceHas(t *testing.T) {
+	t.Parallel()
+	result := harness.Run(t, "--demo", "--validate-config", "--channel", "pilot="+harness.Skills(t, "a"),
+		"--policy-file", harness.File(t, "policy.yaml", openPolicy+"channels: {pilot: {percent: 1}, pliot: {percent: 10}}"))
+	harness.Equal(t, "the exit code", result.Exit, 0)
+	harness.Contains(t, result.Stdout, `nobody gets the channel "pliot"`)
+	harness.Lacks(t, result.Stdout, `channel "pilot"`)
+}
+
 func TestEveryMethodAndRouteInAndOutOfAChannel(t *testing.T) {
 	t.Parallel()
 	const piloted, secret = "PILOTED", "UNRELEASED"

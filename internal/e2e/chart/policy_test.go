@@ -86,7 +86,7 @@ func TestTheChartRefusesThePoliciesThatTheServerDoes(t *testing.T) {
 	}
 	google := values(t, `auth: {oauth: {providerUrl: "https://accounts.google.com", audiences: [a]}}`)
 	agree(t, "auth.policy.rules", rules, []string{google}, func(rule string) bool {
-		_, err := policy.CheckFile(harness.File(t, "policy.yaml", "version: 1\nrules: ["+rule+"]"), true)
+		_, _, err := policy.CheckFile(harness.File(t, "policy.yaml", "version: 1\nrules: ["+rule+"]"), true)
 		return err == nil
 	})
 	harness.Contains(t, template(t, values(t, "auth: {policy: {rules: [{skills: [a], evryone: true}]}}")).Run(t).Stderr, "'evryone'")
@@ -121,7 +121,7 @@ auth: {policy: {rules: [{skills: ["**"], everyone: true, pin: true}], blocked: [
 	)).find(t, "ConfigMap", fullName).Data
 	harness.Contains(t, data["config.yaml"], "channel:\n  - \"pilot=team=oci://127.0.0.1/a:next\"", "source:\n  - \"team=oci://127.0.0.1/a\"")
 	harness.Contains(t, data["policy.yaml"], "Leaks", "percent: 10", "pin: true")
-	_, err := policy.CheckFile(harness.File(t, "policy.yaml", data["policy.yaml"]), false)
+	_, _, err := policy.CheckFile(harness.File(t, "policy.yaml", data["policy.yaml"]), false)
 	harness.Must(t, err)
 	for given, want := range map[string]string{
 		`auth: {policy: {blocked: [{skills: [a]}]}}`:                                          "allows the rest",
