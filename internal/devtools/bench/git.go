@@ -20,10 +20,11 @@ const (
 
 	caseGitEdit, caseGitFirst = "git-edit", "git-first"
 	wireBytes                 = "bytes on the wire"
+	cpuBeforeLint             = "CPU µs until served and indexed"
 )
 
-// measureGit compares a commit that edits one skill with the first fetch. Both include loading, indexing and linting.
-// The first fetch leaves out what starting with the examples costs.
+// measureGit compares a commit that edits one skill with the first fetch. Each is measured before the linting
+// and after it, since that is most of the first fetch's cost. The first leaves out what starting with the examples costs.
 func (b *bench) measureGit(ctx context.Context) error {
 	if !b.wants(caseGitEdit) || !slices.Contains(b.serverNames, fromGit) {
 		return nil
@@ -72,13 +73,20 @@ func (b *bench) fetchAndEdit(ctx context.Context, host *githost.Host, admin stri
 		if _, _, err := p.endpoint.ask(search("balanced", served)); err != nil {
 			return err
 		}
+		unlinted, err := p.awaitQuiet(b.duration)
+		if err != nil {
+			return err
+		}
 		// The page finishes the linting, which the server would otherwise spread over minutes.
 		if _, err := operator.Get(ctx, "/status").Content(); err != nil {
 			return fmt.Errorf("the status page: %w", err)
 		}
 		after, err := p.awaitQuiet(b.duration)
-		b.results.add(name, fromGit, sample{cpuMicros: 1000 * millis(after-cpu), wireBytes: float64(host.Transferred() - transferred)})
-		fmt.Fprintf(b.progress, "%s: %s of CPU, %d bytes\n", name, (after - cpu).Round(time.Millisecond), host.Transferred()-transferred)
+		b.results.add(name, fromGit, sample{
+			cpuMicros: 1000 * millis(after-cpu), cpuBeforeLint: 1000 * millis(unlinted-cpu), wireBytes: float64(host.Transferred() - transferred),
+		})
+		fmt.Fprintf(b.progress, "%s: %s of CPU, %s with linting, %d bytes\n",
+			name, (unlinted - cpu).Round(time.Millisecond), (after - cpu).Round(time.Millisecond), host.Transferred()-transferred)
 		cpu, transferred = after, host.Transferred()
 		return err
 	}
@@ -123,5 +131,9 @@ func gitTargets(r results) []target {
 		return r[figure{caseGitEdit, fromGit, quantity}].over(r[figure{caseGitFirst, fromGit, quantity}])
 	}
 	const work = "One edit in a git source"
-	return []target{{work, "CPU ÷ the first fetch's", 0.2, share(cpuMicros)}, {work, "Bytes ÷ the first fetch's", 0.2, share(wireBytes)}}
+	return []target{
+		{work, "CPU until served and indexed ÷ the first fetch's", 0.2, share(cpuBeforeLint)},
+		{work, "The same with the background linting on both sides", 0.2, share(cpuMicros)},
+		{work, "Bytes ÷ the first fetch's", 0.2, share(wireBytes)},
+	}
 }
