@@ -2,11 +2,13 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/org/mcp-skills-server/internal/auth"
@@ -188,6 +190,7 @@ func (c *companyBench) measureRights(ctx context.Context) error {
 func (c *companyBench) measureEdits(ctx context.Context, p *process) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	notified := make([]atomic.Bool, len(c.tokens))
 	for _, name := range []string{caseQuiet, caseStreams} {
 		for round := range c.starts {
 			measured, err := c.timeEdit(p, fmt.Sprint(name, round))
@@ -195,11 +198,26 @@ func (c *companyBench) measureEdits(ctx context.Context, p *process) error {
 				return err
 			}
 			c.results.add(name, teamsTenfold, measured)
+			for i := 0; name == caseStreams && i < len(notified); i++ {
+				if err := awaitNotified(&notified[i]); err != nil {
+					return err
+				}
+			}
 		}
 		for i := 0; name == caseQuiet && i < len(c.tokens); i++ {
-			if err := p.endpoint.listen(ctx, c.tokens[i]); err != nil {
+			if err := p.endpoint.listen(ctx, c.tokens[i], &notified[i]); err != nil {
 				return err
 			}
+		}
+	}
+	return nil
+}
+
+// awaitNotified keeps a server that tells no stream of an edit from looking fast.
+func awaitNotified(notified *atomic.Bool) error {
+	for began := time.Now(); !notified.Swap(false); time.Sleep(time.Millisecond) {
+		if time.Since(began) > timeout {
+			return errors.New("a stream was not told of an edit")
 		}
 	}
 	return nil

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"bufio"
+	"bytes"
 	"context"
-	"io"
+	"sync/atomic"
 
 	"github.com/org/mcp-skills-server/internal/devtools/mcpclient"
 )
@@ -18,7 +20,7 @@ func (c *companyBench) accessToken(e endpoint, caller int) (string, error) {
 }
 
 // listen opens a stream of change notifications, which is read until ctx ends.
-func (e endpoint) listen(ctx context.Context, token string) error {
+func (e endpoint) listen(ctx context.Context, token string, notified *atomic.Bool) error {
 	client := mcpclient.Client{URL: e.url(), Token: token}
 	call := mcpclient.Call{Method: "subscriptions/listen", Version: version2026, Params: `"notifications":{"toolsListChanged":true,"promptsListChanged":true,"resourcesListChanged":true}`}
 	response, err := e.httpClient().Do(client.Post(ctx, e.path, call))
@@ -27,7 +29,11 @@ func (e endpoint) listen(ctx context.Context, token string) error {
 	}
 	go func() {
 		defer response.Body.Close()
-		_, _ = io.Copy(io.Discard, response.Body) // It ends with ctx.
+		for events := bufio.NewScanner(response.Body); events.Scan(); { // It ends with ctx.
+			if bytes.Contains(events.Bytes(), []byte("/list_changed")) {
+				notified.Store(true)
+			}
+		}
 	}()
 	return require(response.Header.Get("Content-Type") == "text/event-stream", "a stream")
 }

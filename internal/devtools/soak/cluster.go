@@ -31,7 +31,7 @@ const (
 // replica keeps its addresses when its process is replaced.
 type replica struct {
 	address, peerAddress string
-	ready                atomic.Bool
+	ready, stopping      atomic.Bool
 
 	server *server
 	admin  *mcpclient.Client
@@ -149,6 +149,8 @@ func (c *cluster) watch(ctx context.Context, r *replica) {
 		began := time.Now()
 		ready := kubelet.Get(ctx, "/readyz").Status == http.StatusOK
 		_, peak, _ := launch.Memory(r.server.PID()) // A dead replica shows when it is stopped.
+		// The balancer would hide a replica that drops out.
+		c.expect(ready || !r.ready.Load() || r.stopping.Load() || ctx.Err() != nil, "a ready replica failed a probe")
 		c.mu.Lock()
 		if c.peakMemory = max(c.peakMemory, peak); r.ready.Swap(ready) && ready {
 			c.probes = append(c.probes, time.Since(began))
@@ -172,10 +174,12 @@ func (c *cluster) stop(ctx context.Context, r *replica) {
 		c.objectives[i].Good += result.Good
 		c.objectives[i].Valid += result.Valid
 	}
+	r.stopping.Store(true)
 	err := r.server.stop()
 	c.expect(err == nil, "a replica did not shut down cleanly: %v", err)
 	r.stopWatching()
 	r.ready.Store(false)
+	r.stopping.Store(false)
 	r.server.kill()
 }
 
