@@ -26,8 +26,17 @@ type realAgent struct {
 	shell    func(command string) call
 	// open reads an installed skill.
 	open func(name, dir string) call
-	// distrustsTools says that it asks before it runs a path that an MCP server named, and so refuses when unattended.
-	distrustsTools bool
+	// inEditor is set if it asks before it runs a path that an MCP server named, and so refuses when unattended.
+	inEditor func(t *testing.T, model string) harness.Command
+}
+
+func gemini(mode ...string) func(t *testing.T, model string) harness.Command {
+	return func(t *testing.T, model string) harness.Command {
+		// Only its own tools are approved here: the server's tools must work by what connect has set.
+		c := harness.NodeProgram(t, "gemini", append([]string{"-m", "gemini-2.5-pro", "--allowed-tools", "run_shell_command,activate_skill"}, mode...)...)
+		c.Env = []string{"GEMINI_API_KEY=mock", "GOOGLE_GEMINI_BASE_URL=" + model, "GEMINI_CLI_TRUST_WORKSPACE=true", "GEMINI_CLI_NO_RELAUNCH=true"}
+		return c
+	}
 }
 
 func realAgents() map[string]realAgent {
@@ -56,13 +65,8 @@ func realAgents() map[string]realAgent {
 				return harness.Files{".gemini/settings.json": `{"security": {"auth": {"selectedType": "gemini-api-key"}}, "telemetry": {"enabled": false},
   "privacy": {"usageStatisticsEnabled": false}, "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false}}`}
 			},
-			command: func(t *testing.T, model string) harness.Command {
-				// Only its own tools are approved here: the server's tools must work by what connect has set.
-				c := harness.NodeProgram(t, "gemini", "-m", "gemini-2.5-pro", "--allowed-tools", "run_shell_command,activate_skill", "-p", "x")
-				c.Env = []string{"GEMINI_API_KEY=mock", "GOOGLE_GEMINI_BASE_URL=" + model, "GEMINI_CLI_TRUST_WORKSPACE=true", "GEMINI_CLI_NO_RELAUNCH=true"}
-				return c
-			},
-			reply: replyAsGemini, distrustsTools: true,
+			command: gemini("-p", "x"), inEditor: gemini("--acp"),
+			reply: replyAsGemini,
 			open:  func(name, _ string) call { return call{"activate_skill", object{"name": name}} },
 			mcp:   func(tool string, arguments object) call { return call{"mcp_skills_" + tool, arguments} },
 			shell: func(command string) call { return call{"run_shell_command", object{"command": command}} },
@@ -121,10 +125,19 @@ type user struct {
 func (u user) ask(script ...step) []string {
 	u.t.Helper()
 	u.model.take(script...)
-	c := u.agent.command(u.t, u.model.URL)
+	u.atHome(u.agent.command(u.t, u.model.URL)).Output(u.t)
+	return u.told(script)
+}
+
+// atHome gives the command the laptop's environment and no other.
+func (u user) atHome(c harness.Command) harness.Command {
 	path := "PATH=/usr/bin:/bin:" + filepath.Dir(harness.Tool(u.t, "rg")) // OpenCode would download it.
 	environment := slices.Concat(c.Env, []string{"HOME=" + u.home, path, "HTTPS_PROXY=" + u.model.URL, "HTTP_PROXY=" + u.model.URL, "NO_PROXY=127.0.0.1"})
-	harness.Command{Path: "env", Dir: u.project, Args: slices.Concat([]string{"-i"}, environment, []string{c.Path}, c.Args)}.Output(u.t)
+	return harness.Command{Path: "env", Dir: u.project, Args: slices.Concat([]string{"-i"}, environment, []string{c.Path}, c.Args)}
+}
+
+func (u user) told(script []step) []string {
+	u.t.Helper()
 	requests := u.model.take()
 	if len(requests) != len(script)+1 {
 		u.t.Fatalf("the model got %d requests for %d steps", len(requests), len(script))
@@ -184,8 +197,12 @@ func testRealAgent(t *testing.T, agent realAgent) {
 	told := u.ask(search, load, runScript,
 		func(string) call { return agent.open("refund", installed) }, func(string) call { return agent.shell(installed + "/scripts/refund.sh") })
 	ranScript := "rotated 42 keys"
-	if agent.distrustsTools {
+	if agent.inEditor != nil {
 		ranScript = "denied by policy"
+		attended, questions := u.askInEditor("/scripts/rotate.sh", search, load, runScript)
+		t.Logf("the user was asked about %q", questions)
+		harness.Equal(t, "questions to the user", len(questions), 1)
+		expectCount(t, "after the approved script", attended[3], "rotated 42 keys", 1)
 	}
 	expectCount(t, "after connect", told[0], "Refunds a card payment within thirty days.", 1)
 	expectCount(t, "after connect", told[0], "Books a trip under the travel policy.", 1)
