@@ -9,19 +9,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/org/mcp-skills-server/internal/buildinfo"
 	"github.com/org/mcp-skills-server/internal/client/atomicfile"
+	"github.com/org/mcp-skills-server/internal/client/lockfile"
 	"github.com/org/mcp-skills-server/internal/errcode"
 )
 
-const (
-	stateVersion = 1
-	lockRetry    = 50 * time.Millisecond
-)
+const stateVersion = 1
 
 // state is what connect has done on this machine. Updates read the folders here, because an agent starts the local
 // server without the user's environment.
@@ -79,17 +74,15 @@ func lockState(ctx context.Context) (_ *state, unlock func(), _ error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	file := flock.New(s.path + ".lock")
-	if err = os.MkdirAll(filepath.Dir(s.path), 0o700); err == nil {
-		_, err = file.TryLockContext(ctx, lockRetry)
-	}
+	held, err := lockfile.Acquire(ctx, s.path+".lock", 0o700, nil)
 	if err != nil {
-		return nil, nil, errcode.New(errcode.CannotWrite, "").With("Path", file.Path()).Wrap(err)
+		return nil, nil, errcode.New(errcode.CannotWrite, "").With("Path", s.path+".lock").Wrap(err)
 	}
 	if s, err = loadState(); err != nil {
-		return nil, nil, errors.Join(err, file.Close())
+		held.Release()
+		return nil, nil, err
 	}
-	return s, func() { _ = file.Close() }, nil
+	return s, func() { held.ReleaseFor(s.path) }, nil
 }
 
 func (s *state) save() error {

@@ -12,18 +12,15 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/gofrs/flock"
 	"golang.org/x/oauth2"
 
 	"github.com/org/mcp-skills-server/internal/buildinfo"
 	"github.com/org/mcp-skills-server/internal/client/atomicfile"
+	"github.com/org/mcp-skills-server/internal/client/lockfile"
 	"github.com/org/mcp-skills-server/internal/errcode"
 )
 
-const (
-	recordVersion = 1
-	lockRetry     = 20 * time.Millisecond
-)
+const recordVersion = 1
 
 // record is the stored login for one server. A static token has only AccessToken.
 type record struct {
@@ -123,14 +120,11 @@ func lock(ctx context.Context, server string) (unlock func(), _ error) {
 	if err != nil {
 		return nil, err
 	}
-	file := flock.New(path + ".lock")
-	if err = os.MkdirAll(filepath.Dir(path), 0o700); err == nil {
-		_, err = file.TryLockContext(ctx, lockRetry)
-	}
+	held, err := lockfile.Acquire(ctx, path+".lock", 0o700, nil)
 	if err != nil {
 		return nil, errcode.New(errcode.CannotWrite, "The stored login cannot be locked").With("Path", path).Wrap(err)
 	}
-	return func() { _ = file.Close() }, nil
+	return func() { held.ReleaseFor(path) }, nil
 }
 
 // Servers lists those that have a stored login. The error names the logins that cannot be read.

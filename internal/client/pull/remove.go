@@ -93,6 +93,14 @@ func removeIf(ctx context.Context, options Options, why func(folder string, r *r
 			outcomes = append(outcomes, p.remove(folder, records[folder], status, note))
 		}
 	}
+	if p.DryRun || len(outcomes) < len(records) {
+		return outcomes, nil
+	}
+	// That was the server's last skill here.
+	p.target.vacated = true
+	if err := p.target.RemoveAll(stateFile(p.server)); err != nil {
+		return outcomes, p.cannotWrite(err)
+	}
 	return outcomes, nil
 }
 

@@ -8,28 +8,29 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
-	"time"
 
-	"github.com/gofrs/flock"
+	"github.com/org/mcp-skills-server/internal/client/lockfile"
 )
 
 // Work in progress stays inside the target, where a rename cannot cross file systems.
 const (
-	workDir  = ".mcp-skills-pull"
-	lockFile = workDir + "/lock"
+	workDir    = ".mcp-skills-pull"
+	lockFile   = workDir + "/lock"
+	ignoreFile = workDir + "/.gitignore"
 	// stagingDir holds each skill's download and its unpacked files.
 	stagingDir = workDir + "/new"
 	// asideDir holds an old skill for the moment between two renames, where one cannot do.
 	asideDir = workDir + "/old"
 )
 
-const lockRetry = 50 * time.Millisecond
-
 // target is the folder that skills are pulled to, locked against other pulls.
 type target struct {
 	*os.Root
-	fileLock *flock.Flock
+	fileLock *lockfile.Lock
+	// vacated has close remove the work folder, unless it holds saved files or the state of another server.
+	vacated bool
 	// exchange swaps two folders in one step, or fails and changes nothing.
 	exchange func(root *os.Root, a, b string) error
 }
@@ -64,26 +65,20 @@ func viewTarget(dir string) (*target, error) {
 	return &target{Root: root}, nil
 }
 
-func (t *target) lock(ctx context.Context, waiting func()) error {
+func (t *target) lock(ctx context.Context, waiting func()) (err error) {
 	// The lock is opened by its path, which a link in a checked-out folder could lead elsewhere.
-	for _, name := range []string{workDir, lockFile, asideDir, savedDir, workDir + "/.gitignore"} {
+	for _, name := range []string{workDir, lockFile, asideDir, savedDir, ignoreFile} {
 		if info, err := t.Lstat(name); err == nil && !info.IsDir() && !info.Mode().IsRegular() {
 			return fmt.Errorf("%s is a link; remove it", name)
 		}
 	}
-	if err := t.MkdirAll(workDir, 0o755); err != nil {
+	// Whoever may write the folder must be able to open its lock, so the umask decides.
+	if t.fileLock, err = lockfile.Acquire(ctx, filepath.Join(t.Name(), lockFile), 0o777, waiting); err != nil {
 		return err
 	}
-	if err := t.WriteFile(workDir+"/.gitignore", []byte("*\n"), 0o644); err != nil {
-		return err
+	if err = t.WriteFile(ignoreFile, []byte("*\n"), 0o644); err != nil {
+		t.fileLock.Release()
 	}
-	// Whoever may write the folder must be able to open its lock, so the umask decides. NFS locks only a writable file.
-	t.fileLock = flock.New(filepath.Join(t.Name(), lockFile), flock.SetPermissions(0o666), flock.SetFlag(os.O_CREATE|os.O_RDWR))
-	if locked, err := t.fileLock.TryLock(); locked || err != nil {
-		return err
-	}
-	waiting()
-	_, err := t.fileLock.TryLockContext(ctx, lockRetry)
 	return err
 }
 
@@ -91,7 +86,18 @@ func (t *target) close() error {
 	if t.fileLock == nil {
 		return t.Close()
 	}
-	return errors.Join(t.tidy(), t.fileLock.Unlock(), t.Close())
+	err := t.tidy()
+	if left, _ := fs.ReadDir(t.FS(), workDir); t.vacated && !slices.ContainsFunc(left, isWorthKeeping) {
+		err = errors.Join(err, t.Remove(ignoreFile))
+		t.fileLock.Remove()
+		_ = t.Remove(workDir) // The next pull may be in it already.
+	}
+	t.fileLock.Release()
+	return errors.Join(err, t.Close())
+}
+
+func isWorthKeeping(entry fs.DirEntry) bool {
+	return entry.Name() != path.Base(lockFile) && entry.Name() != path.Base(ignoreFile)
 }
 
 // tidy clears the work folder. A skill that a crash left between two renames goes back to its place.

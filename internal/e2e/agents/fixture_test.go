@@ -69,11 +69,11 @@ func (l laptop) read(name string) string {
 	return string(data)
 }
 
-// files returns all in the home but locks and pull's own notes. A link stands as its target.
+// files returns all in the home. A link stands as its target.
 func (l laptop) files() harness.Files {
 	found := harness.Files{}
 	harness.Must(l.t, fs.WalkDir(os.DirFS(l.home), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || strings.HasSuffix(name, "lock") || strings.HasSuffix(name, ".gitignore") || strings.Contains(name, ".mcp-skills-pull/state-") {
+		if err != nil || entry.IsDir() {
 			return err
 		}
 		target, _ := os.Readlink(filepath.Join(l.home, name))
