@@ -70,11 +70,10 @@ func (f *usageFlags) run(ctx context.Context, inv *invocation) (err error) {
 			return errcode.New(errcode.InvalidSetting, "The log cannot be read: %v", err).With("Path", name).WithFix("Name the files that --log-json-file or --log-format json wrote.")
 		}
 	}
-	report := tally.Report(served)
-	if report.Lines > 0 && report.BadLines >= report.Lines {
+	if tally.OnlyBadLines() {
 		return errcode.New(errcode.InvalidSetting, "No line is a JSON log line of this server").WithFix("Run the server with --log-format json or --log-json-file, and give those logs.")
 	}
-	return writers[chosen](report, inv.Stdout)
+	return writers[chosen](tally.Report(served), inv.Stdout)
 }
 
 func readLog(tally *usage.Tally, name string, stdin io.Reader) error {

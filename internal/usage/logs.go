@@ -31,6 +31,7 @@ const (
 // event is what the report needs of a log line.
 type event struct {
 	Timestamp                           time.Time
+	Level                               string
 	Audit, Usage, Method, Subject, Auth string
 	Address, Skill, File, Channel       string
 	Outcome, Note, Query, Revision      string
@@ -58,6 +59,7 @@ type Tally struct {
 	Since, Until time.Time
 
 	report     Report
+	sawJSON    bool
 	rows       map[rowKey]*Row
 	queries    map[string]*Miss
 	laptops    map[string]*Laptop
@@ -97,6 +99,9 @@ func (t *Tally) Read(log io.Reader) error {
 	}
 }
 
+// OnlyBadLines reports that the logs are not in JSON, so that a report would call every skill unused.
+func (t *Tally) OnlyBadLines() bool { return t.report.BadLines > 0 && !t.sawJSON }
+
 func (t *Tally) addLine(line []byte) {
 	if line = bytes.TrimSpace(line); len(line) == 0 {
 		return
@@ -109,6 +114,8 @@ func (t *Tally) addLine(line []byte) {
 		t.report.BadLines++
 		return
 	}
+	// The ready line has no level, and is JSON in a text log too.
+	t.sawJSON = t.sawJSON || e.Level != ""
 	if !e.ReportedAt.IsZero() && e.ReportedAt.Before(e.Timestamp) {
 		e.Timestamp = e.ReportedAt
 	}

@@ -39,7 +39,16 @@ func TestFeedbackAndQueriesAreScrubbedLimitedAndReported(t *testing.T) {
 	report := harness.Command{Args: []string{"usage", harness.File(t, "log.gz", zipped.String()), "--skills-dir", skills, "--format", "csv"}}.Output(t)
 	harness.Contains(t, report, "skill,refund,,,1,1,0,1,", "unused,keys,", "miss,,,,2,1,,,,,,Parental leave: book", "'=SUM(1) scripts/refund-a-payment.sh", "total,,,,9,,,,,,,reported as missing")
 	harness.Contains(t, harness.Command{Args: []string{"usage", "-", "--until", "2020-01-01"}, Input: log}.Output(t), "Loads: 0.")
-	harness.Contains(t, harness.Command{Args: []string{"usage", "-"}, Input: "[INFO] text\n"}.Run(t).Stderr, "--log-format json")
+}
+
+func TestUsageRefusesALogInTheDefaultFormat(t *testing.T) {
+	t.Parallel()
+	server := harness.StartHTTP(t, "--demo", "--log-format", "text")
+	harness.CallTool(t, server.Connect(t), "load_skill", harness.Object{"skill": "commit-message"})
+	server.Stop(t)
+	result := harness.Command{Args: []string{"usage", "--demo", "-"}, Input: server.Stderr()}.Run(t)
+	harness.Equal(t, "the report", result.Stdout, "")
+	harness.Contains(t, result.Stderr, "--log-format json")
 }
 
 func TestGoingThroughTheCatalogIsNoUseAndEverySkillIsCounted(t *testing.T) {
