@@ -129,7 +129,11 @@ func (s *scorer) scoreQueryTerm(t queryTerm, queryTerms int) float64 {
 	}
 	if !found && inHead == 0 {
 		// That a few skills lack a word says less than that thousands do.
-		weight *= min(1, max(leastMissingShare, math.Log(float64(n))/math.Log(fullVocabulary)))
+		least := leastMissingShare
+		if queryTerms <= shortTerms {
+			least = shortMissingShare
+		}
+		weight *= min(1, max(least, math.Log(float64(n))/math.Log(fullVocabulary)))
 	}
 	s.demand.add(weight*rarity(cmp.Or(inHead, min(n, inBody), 1), n), found || inHead > 0, t.optional)
 	if !found {

@@ -14,6 +14,9 @@ const (
 	maxMissing = 3
 	// Such a term counts in full from fullVocabulary skills on, and never for less than leastMissingShare.
 	fullVocabulary, leastMissingShare = 1000, 0.35
+	// A short request has few words to spare, so there it counts for more. In full, it would withhold a skill from
+	// requests that name their subject, which no skill knows.
+	shortTerms, shortMissingShare = 6, 0.7
 	// halfRelevant is the strength of match at which relevance is one half.
 	halfRelevant = 0.8
 	// FitRelevance is that under which a match is too weak to load. docs/search.md has its calibration.

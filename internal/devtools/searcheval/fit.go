@@ -38,9 +38,9 @@ func drawSample(random *rand.Rand, pool *catalog.View, size int, q labelledQuery
 // fit reports how often search_and_load would load nothing when nothing fits, and would load a right first answer.
 func (r *report) fit(ctx context.Context, engine *search.Engine, pool *catalog.View, more []labelledQuery) error {
 	random := rand.New(rand.NewPCG(1, 1)) //nolint:gosec // seeded, so that the result can be repeated
-	r.printf("| Skills | No fit: loads nothing | Right first answer: loads |\n|--:|--:|--:|\n")
+	r.printf("| Skills | No fit: loads nothing | The same, beside the nearest skill | Right first answer: loads |\n|--:|--:|--:|--:|\n")
 	for _, size := range []int{5, 20, 150, len(pool.Skills())} {
-		var unfit, withheld, right, loaded int
+		var unfit, withheld, withheldBeside, right, loaded int
 		for _, q := range slices.Concat(r.queries, more) {
 			result, err := engine.Search(ctx, drawSample(random, pool, size, q), search.Query{Text: q.Text})
 			switch {
@@ -50,14 +50,32 @@ func (r *report) fit(ctx context.Context, engine *search.Engine, pool *catalog.V
 				if unfit++; result.Missed() {
 					withheld++
 				}
+				missed, err := missesBesideNearest(ctx, engine, pool, size, q)
+				if err != nil {
+					return err
+				} else if missed {
+					withheldBeside++
+				}
 			case len(result.Hits) > 0 && slices.Contains(q.Relevant, folderOf(result.Hits[0].Skill)):
 				if right++; !result.Missed() {
 					loaded++
 				}
 			}
 		}
-		r.printf("| %d | %d of %d | %d of %d |\n", size, withheld, unfit, loaded, right)
+		r.printf("| %d | %d of %d | %d of %d | %d of %d |\n", size, withheld, unfit, withheldBeside, unfit, loaded, right)
 	}
 	r.printf("\n")
 	return nil
+}
+
+// missesBesideNearest is the hard case: the catalog has the skill that the whole pool ranks first for a request that none fits.
+func missesBesideNearest(ctx context.Context, engine *search.Engine, pool *catalog.View, size int, q labelledQuery) (bool, error) {
+	result, err := engine.Search(ctx, pool, search.Query{Text: q.Text})
+	if err != nil || len(result.Hits) == 0 {
+		return true, err
+	}
+	q.Relevant = []string{folderOf(result.Hits[0].Skill)}
+	random := rand.New(rand.NewPCG(uint64(size), uint64(len(q.Text)))) //nolint:gosec // As above.
+	result, err = engine.Search(ctx, drawSample(random, pool, size, q), search.Query{Text: q.Text})
+	return result.Missed(), err
 }

@@ -23,6 +23,9 @@ func TestNothingIsLoadedWhenNothingFits(t *testing.T) {
 	found := ask("post mortem")
 	harness.Contains(t, found, "Match 1 of 1", "incident-review")
 	harness.Lacks(t, found, "weak")
+	// Each has a word that no skill knows.
+	harness.Contains(t, ask("take notes at the lecture"), "none was loaded")
+	harness.Contains(t, ask("postmortem for the checkout outage"), "Match 1 of 1", "incident-review")
 	harness.Lacks(t, server.FinalLog(t), "parental", "chair")
 }
 
