@@ -37,11 +37,7 @@ func (p *Policy) WarnOfUnmatchedPatterns(skills *reload.Reloader) func(context.C
 				announced = current
 			}
 			if len(views[0].Skills()) > 0 && (current != checked || revisions != revision) {
-				var served []*catalog.Skill
-				for _, view := range views {
-					served = append(served, view.Skills()...)
-				}
-				slices.SortFunc(served, func(a, b *catalog.Skill) int { return strings.Compare(a.ID, b.ID) })
+				served := sortedSkills(views)
 				unmatched := current.unmatched(served)
 				for _, u := range unmatched {
 					if current != checked || !slices.Contains(warned, u) {
@@ -66,6 +62,14 @@ func everyView(main *catalog.Snapshot) []*catalog.View {
 		views = append(views, main.Channel(name).View(catalog.Everything))
 	}
 	return views
+}
+
+func sortedSkills(views []*catalog.View) (skills []*catalog.Skill) {
+	for _, view := range views {
+		skills = append(skills, view.Skills()...)
+	}
+	slices.SortFunc(skills, func(a, b *catalog.Skill) int { return strings.Compare(a.ID, b.ID) })
+	return skills
 }
 
 type unmatchedPattern struct {
