@@ -31,7 +31,7 @@ test: ## Run the tests that need only Go
 
 lint: ## Run golangci-lint, which includes go vet, and check the CI workflow
 	golangci-lint run $(PACKAGES)
-	actionlint .github/workflows/*.yml
+	actionlint .github/workflows/*.yml examples/skills-workflow.yml
 
 # An area's generator is a further prerequisite of this target.
 generate: ## Rewrite the files that derive from the code
