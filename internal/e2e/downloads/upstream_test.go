@@ -167,7 +167,11 @@ func TestALocalServerWorksOfflineAndReportsItsLoadsLater(t *testing.T) {
 	g.answer("", 0)
 	g.take("")
 	startLaptop(t, home, "", "--source", "team="+g.URL)
-	server.WaitForLog(t, "Skill invocation complete: refund")
+	harness.Eventually(t, "the offline load to be reported", func() bool {
+		return slices.ContainsFunc(strings.Split(server.Stderr(), "\n"), func(line string) bool {
+			return strings.Contains(line, `"reported_at"`) && strings.Contains(line, `"skill":"payments/refund"`)
+		})
+	})
 	server.WaitForLog(t, "client_revision")
 	harness.Equal(t, "downloads", len(g.take(".tar.gz")), 0)
 }

@@ -59,7 +59,7 @@ func TestARestartDoesNotServeWhatWasDeleted(t *testing.T) {
 	t.Parallel()
 	g := newGitServer(t)
 	client := startSession(t, g.Command)
-	harness.Contains(t, load(t, client, "deploy"), "First.")
+	harness.Eventually(t, "the skill to be cached", func() bool { return strings.Contains(load(t, client, "deploy"), "First.") })
 	client.Stop(t)
 	g.push(t, files{"skills/audit/SKILL.md": skillText("audit", "New.")})
 	client = startSession(t, g.Command)
