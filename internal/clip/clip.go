@@ -1,7 +1,10 @@
 // Package clip bounds text that others chose, before it is logged, kept or echoed.
 package clip
 
-import "unicode/utf8"
+import (
+	"strings"
+	"unicode/utf8"
+)
 
 // Text cuts text to about limit bytes, between characters. A cut text is a copy, so it keeps no large message alive.
 func Text(text string, limit int) string {
@@ -12,6 +15,16 @@ func Text(text string, limit int) string {
 		limit--
 	}
 	return text[:limit] + "…"
+}
+
+// Characters cuts text for a reader, who counts characters and not bytes.
+func Characters(text string, limit int) string {
+	for at := range text {
+		if limit--; limit < 0 {
+			return strings.TrimSpace(text[:at]) + "…"
+		}
+	}
+	return text
 }
 
 // Name bounds a name that a client chose.

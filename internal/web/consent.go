@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/org/mcp-skills-server/internal/auth/broker"
+	"github.com/org/mcp-skills-server/internal/clip"
 )
 
 // The provider remembers that a person has approved this server, and a stranger's client could inherit that. So the
@@ -60,7 +61,7 @@ func (s *Site) showDevice(req *request) error {
 	if s.moveToPublicHost(req) {
 		return nil
 	}
-	content, status := devicePage{Code: shorten(req.r.URL.Query().Get("user_code"), 20)}, http.StatusOK
+	content, status := devicePage{Code: clip.Characters(req.r.URL.Query().Get("user_code"), 20)}, http.StatusOK
 	if content.Code != "" {
 		asked, err := s.opts.Broker.FindDevice(req.ctx, content.Code)
 		if err == nil {

@@ -26,15 +26,6 @@ func counted(n int, noun string) string {
 	return number(n) + " " + noun
 }
 
-func shorten(text string, characters int) string {
-	for at := range text {
-		if characters--; characters < 0 {
-			return strings.TrimSpace(text[:at]) + "…"
-		}
-	}
-	return text
-}
-
 func sentence(text string) string { return strings.TrimSuffix(text, ".") + "." }
 
 func shortRevision(revision string) string {

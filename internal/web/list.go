@@ -11,6 +11,7 @@ import (
 
 	"github.com/org/mcp-skills-server/internal/buildinfo"
 	"github.com/org/mcp-skills-server/internal/catalog"
+	"github.com/org/mcp-skills-server/internal/clip"
 	"github.com/org/mcp-skills-server/internal/errcode"
 	"github.com/org/mcp-skills-server/internal/format"
 	"github.com/org/mcp-skills-server/internal/search"
@@ -122,7 +123,7 @@ func (s *Site) showList(req *request) error {
 		tags := tagsOf(sk)
 		content.Cards = append(content.Cards, card{Skill: sk, Folder: placeOf(sk), Labels: s.tagLinks(tags[:min(len(tags), tagsPerCard)]), Files: len(req.view.Files(sk))})
 	}
-	s.render(req, http.StatusOK, page{Template: "list", Title: cmp.Or(shorten(q.Text, 60), "Browse"), Section: "skills", Content: content})
+	s.render(req, http.StatusOK, page{Template: "list", Title: cmp.Or(clip.Characters(q.Text, 60), "Browse"), Section: "skills", Content: content})
 	return nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/org/mcp-skills-server/internal/auth"
 	"github.com/org/mcp-skills-server/internal/auth/broker"
 	"github.com/org/mcp-skills-server/internal/auth/oauth"
+	"github.com/org/mcp-skills-server/internal/clip"
 	"github.com/org/mcp-skills-server/internal/errcode"
 )
 
@@ -99,7 +100,7 @@ func (s *Site) finishLogin(req *request) error {
 	case query.Has("error"):
 		reason := strings.TrimSpace(query.Get("error") + " " + query.Get("error_description"))
 		return s.failLogin(req, begun, http.StatusForbidden, errcode.New(errcode.TokenRejected, "The login provider did not log you in").
-			With("Its answer", shorten(reason, 300)).WithFix("Log in again, or ask the provider's administrator for access to this application."))
+			With("Its answer", clip.Characters(reason, 300)).WithFix("Log in again, or ask the provider's administrator for access to this application."))
 	}
 	token, authErr := s.opts.Auth.Exchange(req.r, begun.Login, query.Get("code"))
 	if authErr != nil {

@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/org/mcp-skills-server/internal/buildinfo"
+	"github.com/org/mcp-skills-server/internal/clip"
 	"github.com/org/mcp-skills-server/internal/errcode"
 	"github.com/org/mcp-skills-server/internal/format"
 	"github.com/org/mcp-skills-server/internal/httpx"
@@ -41,7 +42,7 @@ func (s *Site) parseTemplates() (*template.Template, error) {
 		"number":   number,
 		"counted":  counted,
 		"size":     format.Bytes,
-		"shorten":  shorten,
+		"shorten":  clip.Characters,
 		"sentence": sentence,
 		"revision": shortRevision,
 		"ago":      ago,

@@ -230,7 +230,7 @@ func (c *companyBench) timeEdit(p *process, mark string) (sample, error) {
 		return nil, err
 	}
 	edited := c.pool.plain[1]
-	edited.text = strings.Replace(edited.text, "\ndescription:", "\nwhen_to_use: "+mark+"\ndescription:", 1)
+	edited.text = strings.Replace(edited.text, "\ndescription:", "\ndescription: "+mark+"\nearlier-description:", 1)
 	if err := edited.write(filepath.Join(c.path(teamsTenfold), "shared")); err != nil {
 		return nil, err
 	}
