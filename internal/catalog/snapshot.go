@@ -100,7 +100,7 @@ type Entry struct {
 	Path string
 	// Skill is nil if the folder is skipped, for Cause. CopyOf, if set, is served in its place.
 	Skill, CopyOf *Skill
-	Cause         Note
+	Cause         *Note
 	Notes         []Note
 }
 
@@ -120,13 +120,13 @@ func merge(previous *Snapshot, layers []Layer) *Snapshot {
 			}
 			notes, cause := entry.Notes, entry.Cause
 			if entry.Skill != nil {
-				var taken bool
-				if cause, taken = claims.take(entry.Skill); taken {
+				clash, taken := claims.take(entry.Skill)
+				if taken {
 					s.skills = append(s.skills, entry.Skill)
 					continue
 				}
-				cause.Skill = entry.ID
-				notes = append(slices.Clip(notes), cause)
+				clash.Skill = entry.ID
+				notes, cause = append(slices.Clip(notes), clash), new(clash)
 			}
 			s.skipped = append(s.skipped, Skipped{
 				ID: entry.ID, Source: layer.Source, Path: entry.Path, Cause: cause.Finding, Findings: findingsOf(notes), other: cause.Other,

@@ -40,7 +40,7 @@ type loaded struct {
 	emptyDirs []string
 	nested    []string // the paths in the source of the skills directly inside it
 	notes     []catalog.Note
-	cause     catalog.Note // why it is skipped, or is about to be
+	cause     *catalog.Note // why it is skipped, or is about to be
 	skill     *catalog.Skill
 }
 
@@ -93,7 +93,7 @@ func (l folderLoader) report(n catalog.Note) bool {
 // fail records why the skill cannot be served.
 func (l folderLoader) fail(cause catalog.Note) {
 	cause.Skill, cause.Severity = l.id, skill.SeverityError
-	l.cause = cause
+	l.cause = &cause
 	if !slices.Contains(l.notes, cause) {
 		l.notes = append(l.notes, cause)
 	}

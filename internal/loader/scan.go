@@ -227,7 +227,11 @@ func counter(total int, progress func(Progress)) func(*loaded) {
 		mu.Lock()
 		defer mu.Unlock()
 		done++
-		progress(Progress{Done: done, Total: total, Message: l.id, Failed: l.served == nil, Reason: strings.TrimSuffix(l.cause.Message, ".")})
+		step := Progress{Done: done, Total: total, Message: l.id, Failed: l.served == nil}
+		if l.cause != nil {
+			step.Reason = strings.TrimSuffix(l.cause.Message, ".")
+		}
+		progress(step)
 	}
 }
 

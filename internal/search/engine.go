@@ -36,6 +36,7 @@ type Options struct {
 type Engine struct {
 	opts    Options
 	weights Weights
+	results *lru.Cache[resultKey, ranking]
 	*indexes
 }
 
@@ -59,8 +60,7 @@ type generation struct {
 	references        *index
 	referencesCurrent bool
 
-	scopes  *lru.Cache[scopeKey, *scope]
-	results *lru.Cache[resultKey, ranking] // nil without a cache
+	scopes *lru.Cache[scopeKey, *scope]
 }
 
 type scopeKey struct {
@@ -68,11 +68,15 @@ type scopeKey struct {
 	index *index
 }
 
-type resultKey struct{ view, query string }
+type resultKey struct {
+	snapshot    weak.Pointer[catalog.Snapshot]
+	view, query string
+}
 
 // New returns an engine. It indexes nothing until it is asked to.
 func New(opts Options) *Engine {
-	return &Engine{opts: opts, weights: DefaultWeights(), indexes: &indexes{
+	results, _ := lru.New[resultKey, ranking](opts.CacheSize) // It fails only for a size under 1, when it is not used.
+	return &Engine{opts: opts, weights: DefaultWeights(), results: results, indexes: &indexes{
 		seed: maphash.MakeSeed(), ranking: newSemaphore(), fastRanking: newSemaphore(),
 		generations: map[weak.Pointer[catalog.Snapshot]]*generation{},
 	}}
@@ -133,9 +137,7 @@ func (e *Engine) generationOf(snapshot *catalog.Snapshot) *generation {
 	previous := cmp.Or(e.latest, &generation{})
 	g := &generation{references: previous.references}
 	g.texts = startIndex(previous.texts, e.lister(snapshot, skillTexts), e.indexed)
-	// lru.New fails only for a size under 1, and then returns no cache.
-	g.scopes, _ = lru.New[scopeKey, *scope](cachedScopes)
-	g.results, _ = lru.New[resultKey, ranking](e.opts.CacheSize)
+	g.scopes, _ = lru.New[scopeKey, *scope](cachedScopes) // It fails only for a size under 1.
 	e.generations[key], e.latest = g, g
 	runtime.AddCleanup(snapshot, e.forget, key)
 	return g

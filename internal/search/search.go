@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"weak"
 
 	"github.com/org/mcp-skills-server/internal/catalog"
 	"github.com/org/mcp-skills-server/telemetry"
@@ -65,8 +66,7 @@ func (e *Engine) Search(ctx context.Context, view *catalog.View, q Query) (Resul
 	}
 	start := time.Now()
 	q.Mode = q.mode()
-	g := e.generationOf(view.Snapshot())
-	useCache := e.opts.CacheSize > 0 && g.results != nil
+	useCache := e.opts.CacheSize > 0
 
 	var (
 		r      ranking
@@ -74,17 +74,17 @@ func (e *Engine) Search(ctx context.Context, view *catalog.View, q Query) (Resul
 		cached bool
 	)
 	if useCache {
-		key = resultKey{view.Visibility().Key(), q.Fingerprint()}
-		r, cached = g.results.Get(key)
+		key = resultKey{weak.Make(view.Snapshot()), view.Visibility().Key(), q.Fingerprint()}
+		r, cached = e.results.Get(key)
 	}
 	if !cached {
-		r = e.rank(ctx, g, view, q)
+		r = e.rank(ctx, e.generationOf(view.Snapshot()), view, q)
 	}
 	if err := ctx.Err(); errors.Is(err, context.Canceled) {
 		return Result{}, err
 	}
 	if useCache && !cached && !r.unindexed && !r.interrupted {
-		g.results.Add(key, r)
+		e.results.Add(key, r)
 	}
 	result := r.result(view, q)
 	result.Cached, result.Took = cached, time.Since(start)

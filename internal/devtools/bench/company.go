@@ -155,7 +155,7 @@ func (c *companyBench) measureRights(ctx context.Context) error {
 			}
 			static := brokered
 			static.token = c.tokens[0]
-			own = append(slices.Clone(own), workload{name: "static", requests: []request{static}}, workload{name: "brokered", requests: []request{brokered}})
+			own = append(slices.Clone(own), workload{name: "token-static", requests: []request{static}}, workload{name: "token-brokered", requests: []request{brokered}})
 		}
 		for _, w := range own {
 			t, err := newTraffic(p, w)

@@ -86,6 +86,6 @@ func companyTargets(r results) (targets []target) {
 		target{edit, "Slowest load or probe, ms", 100, r[figure{caseStreams, teamsTenfold, slowestMillis}]},
 		target{channel, "CPU of a load ÷ that without", 1.1, cpu(companyWork("load", true), teamsChannel).over(cpu(companyWork("load", true), teams))},
 		target{channel, "Peak memory ÷ that without", 1.1, memory(teamsChannel).over(memory(teams))},
-		target{"A broker's token", "CPU of a load ÷ a static token's", 1.2, cpu("brokered", teams).over(cpu("static", teams))},
+		target{"A broker's token", "CPU of a load ÷ a static token's", 1.2, cpu("token-brokered", teams).over(cpu("token-static", teams))},
 	)
 }
