@@ -13,7 +13,7 @@ import (
 // pointers to follow. So the heap may grow by a fixed amount, within these shares of what is live.
 const (
 	heapHeadroom   = 16 << 20
-	leastGCPercent = 25
+	leastGCPercent = 15
 	mostGCPercent  = 400
 )
 

@@ -20,7 +20,7 @@ func TestCollectorPaceFollowsTheHeap(t *testing.T) {
 	}
 	paceCollector(100)
 	awaitPercent("few collections of a small heap", mostGCPercent)
-	large := make([]byte, 100<<20)
+	large := make([]byte, 200<<20)
 	awaitPercent("little growth of a large heap", leastGCPercent)
 	runtime.KeepAlive(large)
 	awaitPercent("the first pace again", mostGCPercent)
