@@ -68,7 +68,7 @@ func workloads(p *pool) []workload {
 		{"call-2026", "`tools/call`, " + version2026, one(call(version2026, p.hot())), false, with(tenfold)},
 		{"read-2025", "`resources/read`, " + version2025, one(read(version2025, p.hot())), false, with(typeScript, fastMCP)},
 		{"read-2026", "`resources/read`, " + version2026, one(read(version2026, p.hot())), false, with(typeScript)},
-		{"tools-list", "`tools/list`, 100 tools", one(listTools(p.hot())), false, goServers},
+		{"tools-list", "`tools/list`, 100 tools", one(listTools(p.hot())), false, with(uncached)},
 		{"skills-list", "`skills/list`, one page", one(listSkills()), false, []string{ours, baseline, floor, typeScript}},
 		{"session", "`tools/call` in a session", one(call(version2025, p.hot())), true, []string{ours, baseline, goSDK}},
 		{"call-labelled", "`tools/call` with a client's own `_meta`", one(labelled(call(version2025, p.hot()))), false, with(uncached)},
