@@ -192,7 +192,8 @@ func (q *queue) write(lines []byte) (int, error) {
 func (q *queue) compact(doneBytes, doneLines int, failure error) {
 	q.mu.Lock()
 	text, lines := q.bytes[doneBytes:], q.lines[doneLines:]
-	if cap(q.bytes) > keptBytes {
+	// While writes fail, a full queue must not be copied to new memory at each retry.
+	if cap(q.bytes) > keptBytes && len(text) < keptBytes {
 		q.bytes, q.lines = nil, nil
 	}
 	q.bytes, q.lines, q.used, q.audits = q.bytes[:0], q.lines[:0], [classCount]int{}, 0
