@@ -226,7 +226,8 @@ monitoring:
       grafana_dashboard: "1"
     annotations: {}
 
-# GOMEMLIMIT is set to 90% of the memory limit. There is no CPU limit, because throttling spends the latency budget.
+# With a memory limit, GOMEMLIMIT is set to 90% of it, and GODEBUG keeps new stacks small.
+# There is no CPU limit, because throttling spends the latency budget.
 resources:
   requests:
     cpu: 100m

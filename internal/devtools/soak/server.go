@@ -64,7 +64,8 @@ func launchServer(ctx context.Context, opts options, dir string, flags, env []st
 		"--read-timeout", opts.timeout(10 * time.Second).String(),
 		"--write-timeout", opts.timeout(10 * time.Second).String(),
 	}, flags...)...)
-	cmd.Env = append([]string{"HOME=" + dir, fmt.Sprintf("GOMEMLIMIT=%d", opts.memoryCap/10*9)}, env...)
+	// The runtime is set as the chart sets it.
+	cmd.Env = append([]string{"HOME=" + dir, fmt.Sprintf("GOMEMLIMIT=%d", opts.memoryCap/10*9), "GODEBUG=adaptivestackstart=0"}, env...)
 	stderr, output, err := os.Pipe()
 	if err != nil {
 		return nil, err

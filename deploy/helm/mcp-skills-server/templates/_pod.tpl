@@ -48,6 +48,8 @@ terminationMessagePolicy: FallbackToLogsOnError
 {{- $variables := dict -}}
 {{- with dig "limits" "memory" "" ($values.resources | default dict) -}}
   {{- $_ := set $variables "GOMEMLIMIT" (printf "%dMiB" (div (mul (include "mcp-skills-server.bytes" .) 90) (mul 100 1048576))) -}}
+  {{- /* Go would start each goroutine with a stack as large as a stream's, which takes 17 MiB more at 10,000 streams. */ -}}
+  {{- $_ = set $variables "GODEBUG" "adaptivestackstart=0" -}}
 {{- end -}}
 {{- range $index, $source := $values.skills.sources -}}
   {{- if .existingSecret -}}
