@@ -12,8 +12,11 @@ func PlainLoads(service *mcpserver.Service) rpc.Middleware {
 	var buffers rpc.Buffers
 	return func(next rpc.Handler) rpc.Handler {
 		return func(ctx context.Context, req *rpc.Request) *rpc.Response {
+			if !ordinary(ctx, req) {
+				return next(ctx, req)
+			}
 			load, ok := mcpserver.ParsePlainLoad(mcpserver.CallFrom(ctx).View, req.Message)
-			if !ok || !ordinary(ctx, req) || req.Modern() && !req.Fields.Meta.DescribesClient() {
+			if !ok || req.Modern() && !req.Fields.Meta.DescribesClient() {
 				return next(ctx, req)
 			}
 			buffer := buffers.Get()
