@@ -46,14 +46,14 @@ func BenchmarkToolCall(b *testing.B) {
 			for b.Loop() {
 				now := time.Now()
 				request.Arrived = now
-				ctx, record := tel.NewRecord(context.Background())
+				record := tel.NewRecord()
 				record.SetRequest(request)
-				record.Start(ctx)
-				record.Stage(telemetry.StageAuthentication, now, now)
+				record.Start(b.Context())
+				record.Stage(telemetry.StageAuthentication, now)
 				record.SetTool(load.Name)
 				_ = record.Loaded(&load)
-				record.Stage(telemetry.StageHandler, now, now)
-				record.Stage(telemetry.StageWrite, now, now)
+				record.Stage(telemetry.StageHandler, now)
+				record.Stage(telemetry.StageWrite, now)
 				record.End()
 			}
 			_ = tel.Shutdown(context.Background())

@@ -84,9 +84,9 @@ func start(t *testing.T, options telemetry.Options) fixture {
 }
 
 func (f fixture) begin(ctx context.Context, request telemetry.Request) (context.Context, *telemetry.Record) {
-	ctx, record := f.NewRecord(ctx)
+	record := f.NewRecord()
 	record.SetRequest(request)
-	return record.Start(ctx), record
+	return record.Start(telemetry.WithRecord(ctx, record)), record
 }
 
 func (f fixture) serve(request telemetry.Request, handle func(*telemetry.Record)) *telemetry.Record {

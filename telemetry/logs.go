@@ -101,7 +101,7 @@ func (o output) write(class logClass, entry zapcore.Entry, fields []zapcore.Fiel
 		o.queue.drop(class)
 		return
 	}
-	o.queue.add(class, line.Bytes())
+	o.queue.add(class, entry.Time, line.Bytes())
 	line.Free()
 }
 
@@ -152,7 +152,7 @@ type statusWriter struct{ logs *logs }
 
 func (w statusWriter) Write(text []byte) (int, error) {
 	if len(w.logs.outputs) > 0 {
-		w.logs.outputs[0].queue.add(classStatus, text)
+		w.logs.outputs[0].queue.add(classStatus, time.Now(), text)
 	}
 	return len(text), nil
 }

@@ -31,7 +31,7 @@ func TestTextAndJSONAtOnce(t *testing.T) {
 		f.Logger("server").With(zap.Int("n", 1)).Info("Starting", zap.Duration("took", time.Second), zap.Error(errors.New("a b")))
 		f.Logger("discovery").Warn("Skipping x", telemetry.Block("ERR_DISCOVERY_201: Skipping\n\nWhy:\n  Skill: x"))
 		fmt.Fprintln(f.Stderr(), `{"status":"ready"}`)
-		f.serve(telemetry.Request{Method: "tools/call", Subject: "alice", ClientName: "Visual Studio Code", TraceParent: traceParent}, func(r *telemetry.Record) {
+		f.serve(telemetry.Request{Method: "tools/call", Subject: "alice", ClientName: "Visual Studio Code", Trace: &telemetry.TraceContext{Parent: traceParent}}, func(r *telemetry.Record) {
 			time.Sleep(45 * time.Millisecond)
 			_ = r.Loaded(&telemetry.Load{ID: "pay/refund", Name: "refund", Digest: "sha256:abc"})
 		})

@@ -75,11 +75,10 @@ func (o outcome) String() string {
 }
 
 type method struct {
-	label string
-	class slo.Class
+	label   string
+	class   slo.Class
+	streams bool
 }
-
-func (m method) streams() bool { return m.label == methodListen || m.label == MethodStream }
 
 type seriesKey struct {
 	method, network, errorType string
@@ -87,7 +86,7 @@ type seriesKey struct {
 }
 
 type requestMetrics struct {
-	methods  map[string]method
+	methods  map[string]*method
 	outcomes map[slo.Class]*[outcomeCount]prometheus.Counter
 	stages   map[string]prometheus.Observer
 	inFlight prometheus.Gauge
@@ -101,7 +100,7 @@ type requestMetrics struct {
 
 func newRequestMetrics(f factory, transport Transport) *requestMetrics {
 	m := &requestMetrics{
-		methods:  map[string]method{},
+		methods:  map[string]*method{},
 		outcomes: map[slo.Class]*[outcomeCount]prometheus.Counter{},
 		stages:   map[string]prometheus.Observer{},
 		series:   map[seriesKey]prometheus.Observer{},
@@ -125,7 +124,7 @@ func newRequestMetrics(f factory, transport Transport) *requestMetrics {
 	byClass := methodsByClass()
 	for class, names := range byClass {
 		for _, name := range names {
-			m.methods[name] = method{name, class}
+			m.methods[name] = &method{name, class, name == methodListen || name == MethodStream}
 		}
 	}
 	if transport != "" {
@@ -151,7 +150,7 @@ func (m *requestMetrics) startAtZero(byClass map[slo.Class][]string, transport T
 	}
 }
 
-func (m *requestMetrics) method(name string) method {
+func (m *requestMetrics) method(name string) *method {
 	if known, ok := m.methods[name]; ok {
 		return known
 	}
@@ -173,7 +172,7 @@ func (m *requestMetrics) histogram(key seriesKey) prometheus.Observer {
 
 // ended needs r.mu.
 func (m *requestMetrics) ended(r *Record, took time.Duration) {
-	if !r.method.streams() {
+	if !r.method.streams {
 		m.inFlight.Dec()
 	}
 	if r.denied != "" {

@@ -2,9 +2,11 @@ package telemetry
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 	"unicode/utf8"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -17,8 +19,7 @@ const foldedSkills = "_other"
 // usage counts loads by skill and by client.
 type usage struct {
 	limit       int
-	invocations *prometheus.CounterVec
-	folded      prometheus.Counter
+	invocations *prometheus.Desc
 	series      prometheus.Gauge
 	unused      prometheus.Gauge
 	fileReads   prometheus.Counter
@@ -28,11 +29,20 @@ type usage struct {
 	otherClient prometheus.Counter
 	unnamed     prometheus.Counter
 
-	mu       sync.Mutex
-	reads    *lru.Cache[string, recentReads] // by caller
-	counters map[string]prometheus.Counter   // at most limit
-	idle     map[string]bool                 // every served skill; true until it is loaded
+	mu     sync.Mutex
+	reads  *lru.Cache[string, recentReads] // by caller
+	counts map[string]loadCount            // at most limit
+	folded loadCount
+	idle   map[string]bool // every served skill; true until it is loaded
 }
+
+// loadCount is one skill's series. A CounterVec would give the collector nine objects to mark for each.
+type loadCount struct {
+	loads        int
+	createdMicro int64
+}
+
+func newLoadCount() loadCount { return loadCount{createdMicro: time.Now().UnixMicro()} }
 
 type knownClient struct {
 	prefix  string
@@ -42,16 +52,16 @@ type knownClient struct {
 func newUsage(f factory, options Options) *usage {
 	u := &usage{
 		limit:       cmp.Or(options.MaxSkillSeries, DefaultMaxSkillSeries),
-		invocations: f.counters("mcp_skills_invocations_total", `Loads of a skill, by its id. Skills past the cap are counted as "_other".`, "skill"),
+		invocations: prometheus.NewDesc("mcp_skills_invocations_total", `Loads of a skill, by its id. Skills past the cap are counted as "_other".`, []string{"skill"}, nil),
 		series:      f.gauge("mcp_skills_invocation_series", "Skills that have a series of their own."),
 		unused:      f.gauge("mcp_skills_unused", "Served skills that this replica has not been asked for since it started."),
 		fileReads:   f.counter("mcp_skills_file_reads_total", "Reads of a skill's supporting files."),
-		counters:    map[string]prometheus.Counter{},
+		counts:      map[string]loadCount{},
+		folded:      newLoadCount(),
 	}
 	u.byChannel = f.counters("mcp_skills_channel_invocations_total", `Loads of a skill, by the caller's channel, or "main".`, "channel")
 	u.reads, _ = lru.New[string, recentReads](trackedCallers) // It fails only for a size under 1.
 	u.inMain = u.byChannel.WithLabelValues("main")
-	u.folded = u.invocations.WithLabelValues(foldedSkills)
 	f.gauge("mcp_skills_invocation_series_limit", "The cap on skills with a series of their own.").Set(float64(u.limit))
 
 	byClient := f.counters("mcp_skills_client_invocations_total", "Loads of a skill, by client name from an allow-list.", "client")
@@ -66,7 +76,21 @@ func newUsage(f factory, options Options) *usage {
 		}
 	}
 	u.clients = append(u.clients, knownClient{"inspector-cli", byClient.WithLabelValues("mcp-inspector")})
-	return u
+	return register(f, u)
+}
+
+// Describe implements prometheus.Collector.
+func (u *usage) Describe(out chan<- *prometheus.Desc) { out <- u.invocations }
+
+// Collect implements prometheus.Collector.
+func (u *usage) Collect(out chan<- prometheus.Metric) {
+	u.mu.Lock()
+	counts, folded := maps.Clone(u.counts), u.folded
+	u.mu.Unlock()
+	counts[foldedSkills] = folded
+	for id, count := range counts {
+		out <- prometheus.MustNewConstMetricWithCreatedTimestamp(u.invocations, prometheus.CounterValue, float64(count.loads), time.UnixMicro(count.createdMicro), id)
+	}
 }
 
 // setSkills frees the series of removed skills. While the catalog fits under
@@ -84,33 +108,35 @@ func (u *usage) setSkills(ids []string) {
 		}
 	}
 	fits := len(ids) <= u.limit
-	for id := range u.counters {
+	for id := range u.counts {
 		if neverLoaded, served := idle[id]; !served || (neverLoaded && !fits) {
-			delete(u.counters, id)
-			u.invocations.DeleteLabelValues(id)
+			delete(u.counts, id)
 		}
 	}
 	if fits {
 		for _, id := range ids {
-			u.counter(id)
+			u.count(id, 0)
 		}
 	}
 	u.idle = idle
 	u.unused.Set(float64(unused))
-	u.series.Set(float64(len(u.counters)))
+	u.series.Set(float64(len(u.counts)))
 }
 
-// counter needs u.mu.
-func (u *usage) counter(id string) prometheus.Counter {
-	if counter, ok := u.counters[id]; ok {
-		return counter
+// count needs u.mu.
+func (u *usage) count(id string, loads int) {
+	count, ok := u.counts[id]
+	switch {
+	case ok:
+	case len(u.counts) >= u.limit || id == foldedSkills || !utf8.ValidString(id):
+		u.folded.loads += loads
+		return
+	default:
+		count = newLoadCount()
+		u.series.Inc()
 	}
-	if len(u.counters) >= u.limit || id == foldedSkills || !utf8.ValidString(id) {
-		return u.folded
-	}
-	u.counters[id] = u.invocations.WithLabelValues(id)
-	u.series.Set(float64(len(u.counters)))
-	return u.counters[id]
+	count.loads += loads
+	u.counts[id] = count
 }
 
 // ended counts the loads that were delivered. A person who reads a skill has not used it. It needs r.mu.
@@ -139,7 +165,7 @@ func (u *usage) loaded(load *Load, client string) {
 		u.idle[load.ID] = false
 		u.unused.Dec()
 	}
-	u.counter(load.ID).Inc()
+	u.count(load.ID, 1)
 }
 
 // client matches by prefix, because clients add their flavour: "cursor-vscode".

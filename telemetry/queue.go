@@ -39,7 +39,7 @@ const (
 type queuedLine struct {
 	size  int
 	class logClass
-	at    time.Time // only of audit events
+	at    time.Time
 }
 
 // queue writes lines to one destination from its own goroutine. A line stays in it until it has been written.
@@ -74,18 +74,14 @@ func newQueue(out io.Writer, drop func(logClass), changed func(error)) *queue {
 }
 
 // add copies the line, or drops it if its class has no space left.
-func (q *queue) add(class logClass, line []byte) {
+func (q *queue) add(class logClass, at time.Time, line []byte) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.stopped || class != classPromised && q.used[class]+len(line) > classBytes {
 		q.drop(class)
 		return
 	}
-	queued := queuedLine{size: len(line), class: class}
-	if class.audit() {
-		queued.at = time.Now()
-	}
-	if q.keep(queued, line); len(q.lines) == 1 {
+	if q.keep(queuedLine{len(line), class, at}, line); len(q.lines) == 1 {
 		q.signal()
 	}
 }

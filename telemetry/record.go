@@ -39,13 +39,16 @@ type Request struct {
 	Subject string
 	// Auth is how the caller was identified: "token", "oauth", "local" or "anonymous".
 	Auth string
-	// TraceParent, TraceState and Baggage come from params._meta, and win over Header.
-	TraceParent, TraceState, Baggage string
-	Header                           http.Header
+	// Trace wins over the trace context in Header.
+	Trace  *TraceContext
+	Header http.Header
 	// Forwarded says that another replica received the request and takes its
 	// histogram sample. Header then wins, to nest this span in that replica's.
 	Forwarded bool
 }
+
+// TraceContext is the W3C trace context that came in params._meta.
+type TraceContext struct{ Parent, State, Baggage string }
 
 // Load is a skill, or one file of it, handed to a caller.
 type Load struct {
@@ -80,12 +83,11 @@ type Record struct {
 	telemetry *Telemetry
 	span      trace.Span
 	traceID   string
-	sampled   bool
-	method    method
+	method    *method
 
 	mu                      sync.Mutex
 	ended, measured, logged bool
-	routine                 bool
+	sampled, routine        bool
 	// sweep marks a read that is part of going through the catalog, and so no use.
 	sweep                  bool
 	outcome                outcome
@@ -109,14 +111,18 @@ type Record struct {
 	loadBuffer  [1]*Load
 }
 
-type recordKey struct{}
-
-// NewRecord opens the record of a request. It only gathers: StartSpan, StartMetrics and StartLog choose what End makes
-// of it. The context carries the record.
-func (t *Telemetry) NewRecord(ctx context.Context) (context.Context, *Record) {
+// NewRecord opens the record of a request. It only gathers: StartSpan, StartMetrics and StartLog choose what End makes of it.
+func (t *Telemetry) NewRecord() *Record {
 	r := &Record{telemetry: t}
 	r.stages, r.loads = r.stageBuffer[:0], r.loadBuffer[:0]
-	return context.WithValue(ctx, recordKey{}, r), r
+	return r
+}
+
+type recordKey struct{}
+
+// WithRecord returns a context that carries the record.
+func WithRecord(ctx context.Context, r *Record) context.Context {
+	return context.WithValue(ctx, recordKey{}, r)
 }
 
 // SetRequest describes the request, and may do so anew once its body has been decoded. It must come before the Start methods.
@@ -143,7 +149,7 @@ func (r *Record) StartSpan(ctx context.Context) context.Context {
 // StartMetrics counts the request as in flight, and has End take its samples.
 func (r *Record) StartMetrics() {
 	r.update(func() {
-		if r.measured = true; !r.method.streams() {
+		if r.measured = true; !r.method.streams {
 			r.telemetry.requests.inFlight.Inc()
 		}
 	})
@@ -230,14 +236,15 @@ func (r *Record) SetClass(class slo.Class) {
 	})
 }
 
-// Stage records one step of the request.
-func (r *Record) Stage(name string, start, end time.Time) {
+// Stage records a step of the request that has just ended.
+func (r *Record) Stage(name string, start time.Time) {
 	r.update(func() {
 		if len(r.stages) == maxStages {
 			return
 		}
 		waited := pick(name == StageHandler || name == StageForward, r.excluded, 0)
-		r.stages = append(r.stages, stage{name, start.Sub(r.request.Arrived), end.Sub(r.request.Arrived), max(end.Sub(start)-waited, 0)})
+		began, lasted := start.Sub(r.request.Arrived), time.Since(start)
+		r.stages = append(r.stages, stage{name, began, began + lasted, max(lasted-waited, 0)})
 	})
 }
 

@@ -66,10 +66,10 @@ func TestSlowRequestShowsStagesLessWaits(t *testing.T) {
 			time.Sleep(login)
 			f.serve(telemetry.Request{Method: "tools/call", Arrived: arrived}, func(r *telemetry.Record) {
 				began := time.Now()
-				r.Stage(telemetry.StageAuthentication, arrived, began)
+				r.Stage(telemetry.StageAuthentication, arrived)
 				time.Sleep(time.Minute + 2*time.Millisecond)
 				r.Exclude(time.Minute)
-				r.Stage(telemetry.StageHandler, began, time.Now())
+				r.Stage(telemetry.StageHandler, began)
 			})
 		}
 		call(time.Millisecond)

@@ -124,7 +124,7 @@ func (rl *requestLogger) ended(r *Record, now time.Time, took time.Duration) {
 	case len(r.loads) == 0 || r.outcome != outcomeOK:
 		rl.logRequest(r, now, took)
 	}
-	if limit := rl.slowAfter[r.class]; limit > 0 && took > limit && !r.method.streams() {
+	if limit := rl.slowAfter[r.class]; limit > 0 && took > limit && !r.method.streams {
 		rl.logSlow(r, now, took)
 	}
 }

@@ -16,7 +16,11 @@ import (
 
 // start opens the server span. Attributes wait for end, since most spans are not sampled.
 func (t *tracing) start(ctx context.Context, request *Request, name string) (context.Context, trace.Span) {
-	parent := remoteSpan(request.TraceParent, request.TraceState)
+	var given TraceContext
+	if request.Trace != nil {
+		given = *request.Trace
+	}
+	parent := remoteSpan(given.Parent, given.State)
 	var link trace.SpanContext
 	if values := request.Header["Traceparent"]; len(values) > 0 {
 		link = remoteSpan(values[0], strings.Join(request.Header["Tracestate"], ","))
@@ -29,7 +33,7 @@ func (t *tracing) start(ctx context.Context, request *Request, name string) (con
 	if parent.IsValid() || trace.SpanContextFromContext(ctx).IsValid() {
 		ctx = trace.ContextWithRemoteSpanContext(ctx, parent)
 	}
-	if members := pick(request.Baggage != "", request.Baggage, strings.Join(request.Header["Baggage"], ",")); members != "" {
+	if members := pick(given.Baggage != "", given.Baggage, strings.Join(request.Header["Baggage"], ",")); members != "" {
 		ctx = propagation.Baggage{}.Extract(ctx, propagation.MapCarrier{"baggage": members})
 	}
 	ctx, span := t.tracer.Start(ctx, name, t.serverKind, trace.WithTimestamp(request.Arrived))

@@ -59,9 +59,9 @@ func (t *Telemetry) Usage() UsageCounts {
 	}
 	t.usage.mu.Lock()
 	defer t.usage.mu.Unlock()
-	for id, counter := range t.usage.counters {
+	for id, count := range t.usage.counts {
 		if !t.usage.idle[id] {
-			counts.Loads[id] = value(counter)
+			counts.Loads[id] = count.loads
 		}
 	}
 	return counts

@@ -89,10 +89,10 @@ func TestSpansFollowTheMCPConventions(t *testing.T) {
 			f := start(t, telemetry.Options{})
 			f.serve(telemetry.Request{
 				Method: "tools/call", ID: "7", Transport: telemetry.TransportHTTP, HTTPVersion: "2", ProtocolVersion: "2025-11-25", SessionID: "s1",
-				ClientName: "bad\xffname", ClientAddress: "192.0.2.1:4711", TraceParent: traceParent, Header: http.Header{"Traceparent": {headerParent}},
+				ClientName: "bad\xffname", ClientAddress: "192.0.2.1:4711", Trace: &telemetry.TraceContext{Parent: traceParent}, Header: http.Header{"Traceparent": {headerParent}},
 			}, func(r *telemetry.Record) {
 				r.SetTool("refund")
-				r.Stage(telemetry.StageHandler, time.Now(), time.Now())
+				r.Stage(telemetry.StageHandler, time.Now())
 				r.Fail(-32603, errors.New("boom"))
 			})
 			contains(t, f.scrape("application/openmetrics-text"), `# {trace_id="4bf92f3577b34da6a3ce929d0e0e4736"}`)
@@ -133,15 +133,15 @@ func TestTracesContinueWithExportOff(t *testing.T) {
 	fromHeader := strings.Repeat("1", 32)
 	for name, request := range map[string]telemetry.Request{
 		"header alone":    {Header: header},
-		"malformed _meta": {Header: header, TraceParent: "00-nonsense"},
-		"forwarded":       {Header: header, TraceParent: traceParent, Forwarded: true},
+		"malformed _meta": {Header: header, Trace: &telemetry.TraceContext{Parent: "00-nonsense"}},
+		"forwarded":       {Header: header, Trace: &telemetry.TraceContext{Parent: traceParent}, Forwarded: true},
 	} {
 		if got := f.serve(request, nil).TraceID(); got != fromHeader {
 			t.Errorf("%s: trace %s", name, got)
 		}
 	}
 
-	session, first := f.begin(context.Background(), telemetry.Request{Method: "initialize", Baggage: "team=payments"})
+	session, first := f.begin(context.Background(), telemetry.Request{Method: "initialize", Trace: &telemetry.TraceContext{Baggage: "team=payments"}})
 	_, second := f.begin(session, telemetry.Request{Method: "ping"})
 	if first.TraceID() == second.TraceID() {
 		t.Error("a message joined the trace of its session's context")

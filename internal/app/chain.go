@@ -25,9 +25,11 @@ func (s *server) mcpChain() rpc.Handler {
 
 		middleware.RateLimit(s.auth.Take),
 		middleware.Validate,
-		middleware.LimitStreams(s.maxStreams, metrics),
-		middleware.EndOnRevocation(s.auth.WhileValid),
-		s.sessions.EndRelayedStreams,
+		rpc.When((*rpc.Request).IsStream,
+			middleware.LimitStreams(s.maxStreams, metrics),
+			middleware.EndOnRevocation(s.auth.WhileValid),
+			s.sessions.EndRelayedStreams,
+		),
 		middleware.LimitReplies(int64(limits.LargeReplyBudget), metrics),
 		peer.Forward(s.peerOptions()),
 
@@ -54,7 +56,7 @@ func (s *server) httpChain() func(httpx.Route) http.Handler {
 		httpx.Recover(s.tel),
 		httpx.WriteDeadline,
 		httpx.CheckHost(s.site),
-		httpx.Authenticate(s.auth.Authenticate),
+		httpx.Authenticate(s.auth),
 		httpx.RateLimit(s.auth.Take),
 		httpx.AwaitSources(s.catalog),
 		httpx.SelectView(s.viewOf),

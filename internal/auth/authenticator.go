@@ -2,6 +2,7 @@ package auth
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"net/http"
 	"net/netip"
@@ -98,15 +99,15 @@ func (a *Authenticator) Enabled() bool { return a.tokens != nil || a.verifier !=
 func (a *Authenticator) HasTokens() bool { return a.tokens != nil }
 
 // Authenticate says who sent the request. Only the Authorization header counts, never the URL.
-func (a *Authenticator) Authenticate(r *http.Request) (*Caller, *Error) {
+func (a *Authenticator) Authenticate(ctx context.Context, r *http.Request) (*Caller, *Error) {
 	if !a.Enabled() {
 		return a.anonymous, nil
 	}
-	caller, authErr := a.counted(a.readAuthorization(r))
+	caller, authErr := a.counted(a.readAuthorization(ctx, r))
 	return caller, challengeAt(r.URL.Path, authErr)
 }
 
-func (a *Authenticator) readAuthorization(r *http.Request) (*Caller, *Error) {
+func (a *Authenticator) readAuthorization(ctx context.Context, r *http.Request) (*Caller, *Error) {
 	values := r.Header["Authorization"]
 	if len(values) > 1 {
 		return nil, a.malformed("The request has more than one Authorization header")
@@ -118,16 +119,16 @@ func (a *Authenticator) readAuthorization(r *http.Request) (*Caller, *Error) {
 	if !strings.EqualFold(scheme, "Bearer") {
 		return nil, a.missing(r, scheme)
 	}
-	return a.verify(r, strings.TrimSpace(token))
+	return a.verify(ctx, r, strings.TrimSpace(token))
 }
 
-func (a *Authenticator) verify(r *http.Request, token string) (*Caller, *Error) {
+func (a *Authenticator) verify(ctx context.Context, r *http.Request, token string) (*Caller, *Error) {
 	if len(token) > maxTokenBytes {
 		return nil, a.invalidToken(errcode.New(errcode.TokenRejected, "The token is longer than %d bytes", maxTokenBytes))
 	}
 	hash := hashToken(token)
 	if a.isIssued(token) {
-		caller, failed := a.issuer.Verify(r.Context(), token, hash)
+		caller, failed := a.issuer.Verify(ctx, token, hash)
 		if failed != nil {
 			return nil, a.ErrorFor(failed, "")
 		}
@@ -144,7 +145,7 @@ func (a *Authenticator) verify(r *http.Request, token string) (*Caller, *Error) 
 			return nil, a.malformed(problem)
 		}
 		if a.verifier != nil && !strings.HasPrefix(token, tokenPrefix) {
-			return a.verifier.check(r, hash, token)
+			return a.verifier.check(ctx, r, hash, token)
 		}
 		// A token is often used the moment it is made, before the next poll.
 		a.reloadTokens()

@@ -54,7 +54,7 @@ func FuzzAuthorizationHeader(f *testing.F) {
 		for _, value := range []string{before + token + after, before + after} {
 			request := httptest.NewRequest(http.MethodPost, "/mcp", nil)
 			request.Header.Set("Authorization", value)
-			_, authErr := authn.Authenticate(request)
+			_, authErr := authn.Authenticate(t.Context(), request)
 			words := strings.Fields(value)
 			if authErr == nil {
 				if len(words) != 2 || !strings.EqualFold(words[0], "Bearer") || words[1] != token {

@@ -59,7 +59,7 @@ func bearing(token string) *http.Request {
 
 func authenticated(t testing.TB, authn *auth.Authenticator, token string) *auth.Caller {
 	t.Helper()
-	caller, authErr := authn.Authenticate(bearing(token))
+	caller, authErr := authn.Authenticate(t.Context(), bearing(token))
 	if authErr != nil {
 		t.Fatalf("refused with %d: %s", authErr.Status, authErr.Err.Block())
 	}
@@ -69,7 +69,7 @@ func authenticated(t testing.TB, authn *auth.Authenticator, token string) *auth.
 // refused checks the status, that the explanation holds each part, and that it does not hold the token.
 func refused(t *testing.T, authn *auth.Authenticator, token string, status int, parts ...string) http.Header {
 	t.Helper()
-	caller, authErr := authn.Authenticate(bearing(token))
+	caller, authErr := authn.Authenticate(t.Context(), bearing(token))
 	if authErr == nil {
 		t.Fatalf("admitted %+v, want %d", caller, status)
 	}
@@ -89,7 +89,7 @@ func refused(t *testing.T, authn *auth.Authenticator, token string, status int, 
 }
 
 func statusOf(authn *auth.Authenticator, request *http.Request) int {
-	if _, authErr := authn.Authenticate(request); authErr != nil {
+	if _, authErr := authn.Authenticate(request.Context(), request); authErr != nil {
 		return authErr.Status
 	}
 	return http.StatusOK

@@ -129,7 +129,7 @@ func TestRefusalNamesOnlyAHolderWhoIsVouchedFor(t *testing.T) {
 	authn := newAuthenticator(t, using(provider, oauth.KindOIDC))
 	refused(t, authn, provider.JWT(claims{"aud": resource, "exp": 1}), 401, "Subject: alice")
 	refused(t, authn, provider.Opaque(claims{"aud": "elsewhere"}), 401, "Subject: alice")
-	_, authErr := authn.Authenticate(bearing(stranger.JWT(claims{"aud": resource, "iss": provider.URL})))
+	_, authErr := authn.Authenticate(t.Context(), bearing(stranger.JWT(claims{"aud": resource, "iss": provider.URL})))
 	harness.Lacks(t, authErr.Err.Block(), "alice")
 }
 

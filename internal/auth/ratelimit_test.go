@@ -99,7 +99,7 @@ func BenchmarkAdmit(b *testing.B) {
 			request := bearing(token)
 			b.ReportAllocs()
 			for b.Loop() {
-				caller, authErr := authn.Authenticate(request)
+				caller, authErr := authn.Authenticate(request.Context(), request)
 				if authErr != nil || policytest.VisibilityOf(rules, caller) == nil || !authn.Take(caller, request).Allowed {
 					b.Fatal("not admitted")
 				}

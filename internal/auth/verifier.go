@@ -85,8 +85,7 @@ func (v *verifier) known(hash tokenHash) *Caller {
 	return nil
 }
 
-func (v *verifier) check(r *http.Request, hash tokenHash, token string) (*Caller, *Error) {
-	ctx := r.Context()
+func (v *verifier) check(ctx context.Context, r *http.Request, hash tokenHash, token string) (*Caller, *Error) {
 	cached, ok := v.refused.Get(hash)
 	ok = ok && time.Now().Before(cached.until)
 	v.authn.metrics.TokenCache(ok)

@@ -38,7 +38,7 @@ func (a *Authenticator) WhileValid(r *http.Request, caller *Caller) (watched *ht
 
 // stillAccepts is true while the provider cannot say, so that an outage ends no stream.
 func (a *Authenticator) stillAccepts(r *http.Request, token string, was *Caller) bool {
-	now, authErr := a.verify(r, token)
+	now, authErr := a.verify(r.Context(), r, token)
 	if authErr != nil {
 		return !outcome{authErr: authErr}.final()
 	}

@@ -8,6 +8,12 @@ import (
 	"github.com/org/mcp-skills-server/telemetry"
 )
 
+// Instance stands for the pointer in a cache's key, without keeping the skill alive.
+func (s *Skill) Instance() uint64 { return s.instance }
+
+// Instance is as for a Skill.
+func (s *Snapshot) Instance() uint64 { return s.instance }
+
 // SkillDigest covers every file of the skill and whether it is executable, but not the skill's id, nor the files of other
 // skills inside it. It is the SHA-256 of one line for each file, sorted by path: "755 sha256:HEX PATH", or 644, and a NUL.
 func (s *Skill) SkillDigest() string {

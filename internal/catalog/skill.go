@@ -36,6 +36,7 @@ type Skill struct {
 	base      string // BaseURI's path, not encoded
 	qualified string // its tool name, should another skill have its name
 	sum       [sha256.Size]byte
+	instance  uint64
 
 	digestOnce   sync.Once
 	skillDigest  string

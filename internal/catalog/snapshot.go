@@ -5,6 +5,7 @@ package catalog
 import (
 	"cmp"
 	"maps"
+	"math/rand/v2"
 	"path"
 	"slices"
 	"strings"
@@ -42,6 +43,7 @@ type Snapshot struct {
 	skipped     []Skipped
 	problems    []Problem
 	removed     []Removed // newest first
+	instance    uint64
 
 	everything *View
 	viewsMu    sync.RWMutex
@@ -109,7 +111,7 @@ func merge(previous *Snapshot, layers []Layer) *Snapshot {
 	for _, layer := range layers {
 		found += len(layer.Entries)
 	}
-	s, claims := &Snapshot{skills: make([]*Skill, 0, found), views: map[string]*View{}}, newClaims(found)
+	s, claims := &Snapshot{skills: make([]*Skill, 0, found), views: map[string]*View{}, instance: rand.Uint64()}, newClaims(found)
 	for _, layer := range layers {
 		for _, n := range layer.Problems {
 			s.problems = append(s.problems, Problem{n.Finding, layer.Source})

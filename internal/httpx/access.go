@@ -3,7 +3,6 @@ package httpx
 import (
 	"cmp"
 	"net/http"
-	"time"
 
 	"github.com/org/mcp-skills-server/internal/auth"
 	"github.com/org/mcp-skills-server/internal/errcode"
@@ -12,15 +11,14 @@ import (
 )
 
 // Authenticate identifies the caller of a route that needs one.
-func Authenticate(authenticate func(*http.Request) (*auth.Caller, *auth.Error)) Middleware {
-	return func(next Handler) Handler {
+func Authenticate(authn *auth.Authenticator) Middleware {
+	return func(_ *Route, next Handler) Handler {
 		return func(w http.ResponseWriter, r *Request) error {
 			if r.audience() < Callers {
 				return next(w, r)
 			}
-			began := time.Now()
-			caller, err := identify(w, r, authenticate)
-			r.Record.Stage(telemetry.StageAuthentication, began, time.Now())
+			caller, err := identify(w, r, authn)
+			r.Record.Stage(telemetry.StageAuthentication, r.Arrived)
 			if err != nil {
 				return err
 			}
@@ -31,7 +29,7 @@ func Authenticate(authenticate func(*http.Request) (*auth.Caller, *auth.Error)) 
 	}
 }
 
-func identify(w http.ResponseWriter, r *Request, authenticate func(*http.Request) (*auth.Caller, *auth.Error)) (*auth.Caller, error) {
+func identify(w http.ResponseWriter, r *Request, authn *auth.Authenticator) (*auth.Caller, error) {
 	request := r.Request
 	if r.Route.Identify != nil {
 		return r.Route.Identify(w, request)
@@ -43,7 +41,7 @@ func identify(w http.ResponseWriter, r *Request, authenticate func(*http.Request
 			request, r.UsedRouteToken = WithToken(request, token), true
 		}
 	}
-	caller, authErr := authenticate(request)
+	caller, authErr := authn.Authenticate(telemetry.WithRecord(r.Context(), r.Record), request)
 	if authErr != nil {
 		return nil, Unauthenticated(w, authErr)
 	}
@@ -66,9 +64,12 @@ func WithToken(r *http.Request, token string) *http.Request {
 // RateLimit counts the request against its caller, or a visitor's against their address.
 func RateLimit(take func(*auth.Caller, *http.Request) auth.Quota) Middleware {
 	visitor := &auth.Caller{Kind: auth.KindAnonymous}
-	return func(next Handler) Handler {
+	return func(route *Route, next Handler) Handler {
+		if route.MCP != "" {
+			return next
+		}
 		return func(w http.ResponseWriter, r *Request) error {
-			if r.Route.MCP != "" || r.audience() == Anyone {
+			if r.audience() == Anyone {
 				return next(w, r)
 			}
 			quota := take(cmp.Or(r.Caller, visitor), r.Request)
@@ -82,9 +83,12 @@ func RateLimit(take func(*auth.Caller, *http.Request) auth.Quota) Middleware {
 
 // SelectView gives a caller's request its one view of the catalog, and keeps others from the administrators' routes.
 func SelectView(viewOf policy.Viewer) Middleware {
-	return func(next Handler) Handler {
+	return func(route *Route, next Handler) Handler {
+		if route.MCP != "" {
+			return next
+		}
 		return func(w http.ResponseWriter, r *Request) error {
-			if r.Caller == nil || r.Route.MCP != "" {
+			if r.Caller == nil {
 				return next(w, r)
 			}
 			if r.View, r.Admin = viewOf(r.Caller); r.Route.Audience == Administrators && !r.Admin {

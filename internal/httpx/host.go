@@ -27,14 +27,14 @@ type Site struct {
 // CheckHost refuses a name that the server does not answer to. On the MCP endpoints it also checks Origin, and answers
 // CORS for an allowed one.
 func CheckHost(site *Site) Middleware {
-	return func(next Handler) Handler {
+	return func(route *Route, next Handler) Handler {
 		return func(w http.ResponseWriter, r *Request) error {
-			if !r.Route.AnyHost && !site.allowsHost(r.Host) {
+			if !route.AnyHost && !site.allowsHost(r.Host) {
 				return NewError(http.StatusForbidden, errcode.New(errcode.HostRefused, "This server does not answer to the host %q", clip.Name(r.Host)).
 					WithFix("Use the server's public URL, or start it with this host in --public-url or --allowed-host."))
 			}
 			origin := r.Header.Get("Origin")
-			if origin == "" || r.Route.MCP == "" {
+			if origin == "" || route.MCP == "" {
 				return next(w, r)
 			}
 			if !site.allowsOrigin(origin, r.Host) {

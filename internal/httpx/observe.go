@@ -12,9 +12,9 @@ import (
 // An MCP request's span can begin only after its body is decoded, so its record is left for the first message to take,
 // with the stages so far.
 func Observe(tel *telemetry.Telemetry, clientAddress func(*http.Request) string) Middleware {
-	return func(next Handler) Handler {
+	return func(route *Route, next Handler) Handler {
+		startsLate := route.Operation == nil
 		return func(w http.ResponseWriter, r *Request) error {
-			startsLate := r.Route.Operation == nil
 			r.ClientAddress = clientAddress(r.Request)
 			openRecord(tel, r, startsLate)
 			var err error
@@ -22,7 +22,7 @@ func Observe(tel *telemetry.Telemetry, clientAddress func(*http.Request) string)
 				if r.recordTaken {
 					return
 				}
-				if startsLate && (err != nil || r.Route.MCP != "") {
+				if startsLate && (err != nil || route.MCP != "") {
 					r.Record.Start(r.Context())
 				}
 				r.Record.End()
@@ -36,18 +36,20 @@ func Observe(tel *telemetry.Telemetry, clientAddress func(*http.Request) string)
 }
 
 func openRecord(tel *telemetry.Telemetry, r *Request, startsLate bool) {
-	ctx, record := tel.NewRecord(r.Context())
-	record.SetRequest(telemetry.Request{
+	r.Record = tel.NewRecord()
+	r.Record.SetRequest(telemetry.Request{
 		Arrived: r.Arrived, Method: operation(r), Transport: cmp.Or(r.Route.MCP, telemetry.TransportHTTP),
 		ClientAddress: r.ClientAddress, Header: r.Header,
 	})
+	if r.Route.MCP != "" {
+		return // Each message has a context of its own.
+	}
+	ctx := telemetry.WithRecord(r.Context(), r.Record)
 	if !startsLate {
-		ctx = record.Start(ctx)
+		ctx = r.Record.Start(ctx)
 	}
-	if r.Route.MCP == "" {
-		record.SetResource(r.URL.Path) // Never the query, which may hold a search or an authorization code.
-	}
-	r.Request, r.Record = r.WithContext(ctx), record
+	r.Record.SetResource(r.URL.Path) // Never the query, which may hold a search or an authorization code.
+	r.Request = r.WithContext(ctx)
 }
 
 func answerError(w http.ResponseWriter, r *Request, failure *Error) {

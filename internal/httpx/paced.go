@@ -45,11 +45,12 @@ func (p *PacedWriter) Write(data []byte) (written int, err error) {
 }
 
 // WriteDeadline cuts off a client that does not read, on the routes that do not pace their writes.
-func WriteDeadline(next Handler) Handler {
+func WriteDeadline(route *Route, next Handler) Handler {
+	if route.MCP != "" {
+		return next
+	}
 	return func(w http.ResponseWriter, r *Request) error {
-		if r.Route.MCP == "" {
-			_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(4 * pageTimeout)) // Every real connection has deadlines.
-		}
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(4 * pageTimeout)) // Every real connection has deadlines.
 		return next(w, r)
 	}
 }

@@ -9,11 +9,11 @@ import (
 
 // Recover makes a panic fail one request.
 func Recover(tel *telemetry.Telemetry) Middleware {
-	return func(next Handler) Handler {
+	return func(route *Route, next Handler) Handler {
 		return func(w http.ResponseWriter, r *Request) (err error) {
 			defer func() {
 				if cause := recover(); cause != nil {
-					tel.Panicked(r.Context(), r.Route.Pattern, cause)
+					tel.Panicked(r.Context(), route.Pattern, cause)
 					err = errcode.New(errcode.Internal, "")
 				}
 			}()

@@ -90,8 +90,8 @@ func (r *Request) TakeRecord() *telemetry.Record {
 // Handler answers a request, or returns why it could not, having written nothing.
 type Handler func(http.ResponseWriter, *Request) error
 
-// Middleware is one step of a request.
-type Middleware func(next Handler) Handler
+// Middleware is one step of a request. For a route that it has nothing to do on, it returns next.
+type Middleware func(route *Route, next Handler) Handler
 
 // Chain returns what serves a route through the steps, in the order given.
 func Chain(steps ...Middleware) func(Route) http.Handler {
@@ -101,7 +101,7 @@ func Chain(steps ...Middleware) func(Route) http.Handler {
 		}
 		handler := route.Handler
 		for _, step := range slices.Backward(steps) {
-			handler = step(handler)
+			handler = step(&route, handler)
 		}
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			_ = handler(w, &Request{Request: r, Route: &route, Arrived: time.Now()}) // Observe has answered it.

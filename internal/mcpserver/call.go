@@ -7,6 +7,7 @@ import (
 
 	"github.com/org/mcp-skills-server/internal/auth"
 	"github.com/org/mcp-skills-server/internal/catalog"
+	"github.com/org/mcp-skills-server/internal/rpc"
 	"github.com/org/mcp-skills-server/telemetry"
 )
 
@@ -31,6 +32,8 @@ type Call struct {
 	ProjectRoot string
 	// Version is the protocol version of the request.
 	Version string
+	// Memory is where a handler reserves a file before reading it.
+	Memory *rpc.ReplyMemory
 	// Reusable is set by a handler whose result depends only on View, Admin,
 	// Version and the request's parameters. Log notifications are not part of
 	// the result, so a client that asked for them must reach the handler.
@@ -66,10 +69,8 @@ type Reuse struct {
 
 // Replay repeats the telemetry and audit of an earlier answer. An error
 // means that the answer must not be sent.
-func (reuse *Reuse) Replay(ctx context.Context) *jsonrpc.Error {
-	if reuse.linked != nil {
-		CallFrom(ctx).Linked = reuse.linked
-	}
+func (reuse *Reuse) Replay(ctx context.Context, call *Call) *jsonrpc.Error {
+	call.Linked = reuse.linked
 	record := telemetry.FromContext(ctx)
 	switch {
 	case reuse.tool != "":

@@ -45,7 +45,7 @@ func (c skillContent) isText() bool {
 // readFile reads a supporting file. If it has changed on disk, the sources are
 // scanned once more, and the answer comes from the caller's new view.
 func readFile[P mcp.RequestParams](ctx context.Context, s *Service, req *mcp.ServerRequest[P], sk *catalog.Skill, file catalog.File) (skillContent, error) {
-	if err := reserveFile(ctx, file.Size); err != nil {
+	if err := CallFrom(ctx).Memory.ReserveFile(file.Size); err != nil {
 		return skillContent{}, err
 	}
 	view := CallFrom(ctx).View
@@ -68,7 +68,7 @@ func readFile[P mcp.RequestParams](ctx context.Context, s *Service, req *mcp.Ser
 	if !ok {
 		return skillContent{}, gone
 	}
-	if err := reserveFile(ctx, file.Size); err != nil {
+	if err := CallFrom(ctx).Memory.ReserveFile(file.Size); err != nil {
 		return skillContent{}, err
 	}
 	if data, err = view.ReadFile(sk, file.Path); errors.Is(err, catalog.ErrChanged) {

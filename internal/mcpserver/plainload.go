@@ -22,7 +22,7 @@ type PlainLoad struct {
 // ParsePlainLoad reports false for any other request.
 func ParsePlainLoad(view *catalog.View, msg *rpc.Message) (load PlainLoad, ok bool) {
 	if msg.Method == rpc.MethodRead {
-		load.reference = rpc.Text(msg.Fields.URI)
+		load.reference = msg.Fields.URI
 		sk, file, found := locateFile(view, load.reference)
 		load.Skill = sk
 		return load, found && file.Path == skillFile
@@ -30,7 +30,7 @@ func ParsePlainLoad(view *catalog.View, msg *rpc.Message) (load PlainLoad, ok bo
 	if msg.Method != rpc.MethodCallTool {
 		return load, false
 	}
-	load.tool = rpc.Text(msg.Fields.Name)
+	load.tool = msg.Fields.Name
 	switch arguments := msg.Fields.Arguments; {
 	case load.tool == toolLoad:
 		var args struct {

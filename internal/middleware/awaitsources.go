@@ -45,7 +45,7 @@ func AwaitSources(skills *reload.Reloader, viewOf policy.Viewer) rpc.Middleware 
 func readsSkills(req *rpc.Request) bool {
 	switch req.Method {
 	case rpc.MethodCallTool, rpc.AliasCallTool:
-		return !mcpserver.IsRefresh(rpc.Text(req.Fields.Name))
+		return !mcpserver.IsRefresh(req.Fields.Name)
 	case rpc.MethodListTools, rpc.AliasListTools, rpc.MethodRead, rpc.MethodGetPrompt, "prompts/list", "resources/list",
 		"resources/directory/read", "skills/list", "skills/get", "completion/complete":
 		return true

@@ -22,7 +22,7 @@ func (v validator) checkHeaders(req *rpc.Request) *jsonrpc.Error {
 		return nil
 	}
 	header, msg := req.Header, req.Message
-	version, stated := header.Get(rpc.HeaderVersion), msg.StatedVersion
+	version, stated := header.Get(rpc.HeaderVersion), msg.Fields.Meta.Version
 	switch {
 	case len(header[rpc.HeaderVersion]) > 1, len(header[rpc.HeaderMethod]) > 1, len(header[rpc.HeaderName]) > 1:
 		return headerMismatch("An MCP header is given more than once")
@@ -48,14 +48,14 @@ func checkNameHeader(header http.Header, msg *rpc.Message) *jsonrpc.Error {
 	var name string
 	switch msg.Method {
 	case rpc.MethodCallTool, rpc.MethodGetPrompt:
-		name = rpc.Text(msg.Fields.Name)
+		name = msg.Fields.Name
 	case rpc.MethodRead:
-		name = rpc.Text(msg.Fields.URI)
+		name = msg.Fields.URI
 	case rpc.MethodGetTask, rpc.MethodUpdateTask, rpc.MethodCancelTask:
 		if header[rpc.HeaderName] == nil {
 			return nil // go-sdk's client cannot send it for an extension's method.
 		}
-		name = rpc.Text(msg.Fields.TaskID)
+		name = msg.Fields.TaskID
 	default:
 		return nil
 	}

@@ -13,7 +13,8 @@ type InFlight struct{ requests, streams atomic.Int64 }
 
 // Track is the step.
 func (f *InFlight) Track(next rpc.Handler) rpc.Handler {
-	endRequest, endStream := func(error) { f.requests.Add(-1) }, func(error) { f.streams.Add(-1) }
+	endRequest := func(*rpc.Request, error) { f.requests.Add(-1) }
+	endStream := func(*rpc.Request, error) { f.streams.Add(-1) }
 	return func(ctx context.Context, req *rpc.Request) *rpc.Response {
 		if req.IsStream() {
 			f.streams.Add(1)

@@ -26,7 +26,7 @@ func LoadShed(limit int, metrics *telemetry.TransportMetrics) rpc.Middleware {
 				local <- struct{}{}
 				defer func() { <-local }()
 				return next(ctx, req)
-			case req.Method == rpc.MethodCallTool && mcpserver.IsSearch(rpc.Text(req.Fields.Name)):
+			case req.Method == rpc.MethodCallTool && mcpserver.IsSearch(req.Fields.Name):
 				running = searches
 			}
 			select {

@@ -25,19 +25,15 @@ func Record(tel *telemetry.Telemetry) rpc.Middleware {
 	return func(next rpc.Handler) rpc.Handler {
 		return func(ctx context.Context, req *rpc.Request) *rpc.Response {
 			if req.Record == nil {
-				ctx, req.Record = tel.NewRecord(ctx)
+				req.Record = tel.NewRecord()
 			}
 			describe(ctx, req, versions)
-			delivers := false
-			req.OnDone(func(writeErr error) {
-				if writeErr != nil && delivers {
-					req.Record.Cancelled()
-				}
-				req.Record.End()
-			})
-			response := next(ctx, req)
-			if delivers = response.Result != nil; !delivers {
+			response := next(telemetry.WithRecord(ctx, req.Record), req)
+			if response.Result != nil {
+				req.OnDone(endDelivery)
+			} else {
 				req.Record.DiscardLoads()
+				req.OnDone(func(req *rpc.Request, _ error) { req.Record.End() })
 			}
 			recordOutcome(req, response)
 			return response
@@ -45,12 +41,18 @@ func Record(tel *telemetry.Telemetry) rpc.Middleware {
 	}
 }
 
+func endDelivery(req *rpc.Request, writeErr error) {
+	if writeErr != nil {
+		req.Record.Cancelled()
+	}
+	req.Record.End()
+}
+
 func describe(ctx context.Context, req *rpc.Request, versions []string) {
-	meta := &req.Fields.Meta
 	described := telemetry.Request{
 		Arrived: req.Arrived, Method: req.Method, ID: string(req.ID), Transport: req.Transport, Forwarded: req.Forwarded,
 		SessionID: req.SessionID, ClientName: req.ClientName, ClientAddress: req.ClientAddress, Header: req.Header,
-		TraceParent: rpc.Text(meta.TraceParent), TraceState: rpc.Text(meta.TraceState), Baggage: rpc.Text(meta.Baggage),
+		Trace: req.Fields.Meta.Trace,
 	}
 	if strings.HasPrefix(described.ID, `"`) {
 		described.ID = rpc.Text(req.ID)
@@ -127,7 +129,7 @@ func HandlerStage(next rpc.Handler) rpc.Handler {
 		began := time.Now()
 		response := next(ctx, req)
 		if req.IsRequest() && !req.IsStream() {
-			req.Record.Stage(telemetry.StageHandler, began, time.Now())
+			req.Record.Stage(telemetry.StageHandler, began)
 		}
 		return response
 	}

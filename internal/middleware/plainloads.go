@@ -20,7 +20,7 @@ func PlainLoads(service *mcpserver.Service) rpc.Middleware {
 				return next(ctx, req)
 			}
 			buffer := buffers.Get()
-			req.OnDone(func(error) { buffers.Put(buffer) })
+			req.OnDone(func(*rpc.Request, error) { buffers.Put(buffer) })
 			return service.AnswerPlainLoad(ctx, load, buffer)
 		}
 	}

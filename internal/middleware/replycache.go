@@ -37,19 +37,20 @@ func ReplyCache(size int64, metrics *telemetry.TransportMetrics) rpc.Middleware 
 			if !ordinary(ctx, req) {
 				return next(ctx, req)
 			}
-			key := newReplyKey(ctx, req)
+			call := mcpserver.CallFrom(ctx)
+			key, shared := newReplyKey(call, req)
 			if cached, ok := cache.Get(key); ok {
 				metrics.ReplyCache(true)
-				if err := cached.reuse.Replay(ctx); err != nil {
+				if err := cached.reuse.Replay(ctx, call); err != nil {
 					return rpc.Failure(err)
 				}
 				return &rpc.Response{Result: cached.result}
 			}
 			response := next(ctx, req)
-			if reuse := mcpserver.CallFrom(ctx).Reusable; reuse != nil && response.Result != nil {
+			if reuse := call.Reusable; reuse != nil && response.Result != nil {
 				metrics.ReplyCache(false)
 				size := int64(len(response.Result) + replyOverhead)
-				if key.rights != "" || cache.Fits(size) || rand.N(admitOneIn) == 0 {
+				if !shared || cache.Fits(size) || rand.N(admitOneIn) == 0 {
 					cache.Add(key, cachedReply{bytes.Clone(response.Result), reuse}, size)
 				}
 			}

@@ -3,39 +3,35 @@ package middleware
 import (
 	"context"
 	"crypto/sha256"
-	"weak"
+	"encoding/binary"
+	"strconv"
 
-	"github.com/org/mcp-skills-server/internal/catalog"
 	"github.com/org/mcp-skills-server/internal/mcpserver"
 	"github.com/org/mcp-skills-server/internal/rpc"
 	"github.com/org/mcp-skills-server/internal/session"
 )
 
-// replyKey is all that can change an answer.
-type replyKey struct {
-	// A view is named by its snapshot and rights, and a skill that reads the same for all who see it by itself alone. The
-	// pointers are weak, so that the cache serves every live snapshot and keeps none alive.
-	snapshot          weak.Pointer[catalog.Snapshot]
-	skill             weak.Pointer[catalog.Skill]
-	rights, channel   string
-	admin, restricted bool
-	version, method   string
-	params            [sha256.Size]byte
-}
+// replyKey is a digest of all that can change an answer. It holds no pointer, so the cache serves every live snapshot
+// and keeps none alive.
+type replyKey [sha256.Size]byte
 
-func newReplyKey(ctx context.Context, req *rpc.Request) replyKey {
-	call := mcpserver.CallFrom(ctx)
-	key := replyKey{channel: call.View.Channel(), restricted: call.View.Restricted(), version: call.Version, method: req.Method, params: req.ParamsKey()}
-	if load, ok := mcpserver.ParsePlainLoad(call.View, req.Message); ok && load.Skill.SameForAll() {
-		key.skill = weak.Make(load.Skill)
-	} else {
-		key.snapshot, key.rights, key.admin = weak.Make(call.View.Snapshot()), call.View.Visibility().Key(), call.Admin
+// newReplyKey names a view by its snapshot and rights, and a skill that reads the same for all who see it by itself alone.
+func newReplyKey(call *mcpserver.Call, req *rpc.Request) (key replyKey, shared bool) {
+	view := call.View
+	instance, rights, admin := view.Snapshot().Instance(), view.Visibility().Key(), call.Admin
+	if load, ok := mcpserver.ParsePlainLoad(view, req.Message); ok && load.Skill.SameForAll() {
+		instance, rights, admin = load.Skill.Instance(), "", false
 	}
-	return key
+	text := binary.LittleEndian.AppendUint64(make([]byte, 0, 512), instance)
+	text = strconv.AppendBool(strconv.AppendBool(text, admin), view.Restricted())
+	for _, part := range [...]string{rights, view.Channel(), call.Version, req.Method} {
+		text = append(binary.AppendUvarint(text, uint64(len(part))), part...)
+	}
+	return sha256.Sum256(req.AppendParams(text)), rights == ""
 }
 
 // ordinary reports whether the answer depends on nothing but the request's params and its view.
 func ordinary(ctx context.Context, req *rpc.Request) bool {
 	_, logLevel := session.From(ctx).Session.State()
-	return req.Plain && req.Fields.TaskID == nil && !req.Local() && !req.Ordered && logLevel == ""
+	return req.Plain && !req.Local() && !req.Ordered && logLevel == ""
 }

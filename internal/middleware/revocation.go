@@ -12,7 +12,7 @@ import (
 func EndOnRevocation(whileValid func(*http.Request, *auth.Caller) (*http.Request, func())) rpc.Middleware {
 	return func(next rpc.Handler) rpc.Handler {
 		return func(ctx context.Context, req *rpc.Request) *rpc.Response {
-			if !req.IsStream() || req.HTTP == nil {
+			if req.HTTP == nil {
 				return next(ctx, req)
 			}
 			watched, stop := whileValid(req.HTTP.WithContext(ctx), auth.CallerFrom(ctx))

@@ -21,7 +21,7 @@ func LimitStreams(limit int, metrics *telemetry.TransportMetrics) rpc.Middleware
 	open := semaphore.NewWeighted(int64(limit))
 	return func(next rpc.Handler) rpc.Handler {
 		return func(ctx context.Context, req *rpc.Request) *rpc.Response {
-			if !req.IsStream() || req.Forwarded {
+			if req.Forwarded {
 				return next(ctx, req)
 			}
 			// It would keep its part of the budget for bodies for as long as it liked.

@@ -16,7 +16,7 @@ func SelectView(viewOf policy.Viewer) rpc.Middleware {
 			if !req.IsRequest() {
 				return next(ctx, req)
 			}
-			call := &mcpserver.Call{Caller: auth.CallerFrom(ctx), Local: req.Local(), Version: max(req.Version, rpc.OldestVersion)}
+			call := &mcpserver.Call{Caller: auth.CallerFrom(ctx), Local: req.Local(), Version: max(req.Version, rpc.OldestVersion), Memory: &req.Memory}
 			call.View, call.Admin = viewOf(call.Caller)
 			return next(mcpserver.WithCall(ctx, call), req)
 		}

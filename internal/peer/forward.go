@@ -111,7 +111,7 @@ func (f *forwarder) forward(ctx context.Context, req *rpc.Request, ref *session.
 		})
 	}
 	if !req.IsStream() {
-		req.Record.Stage(telemetry.StageForward, began, time.Now())
+		req.Record.Stage(telemetry.StageForward, began)
 	}
 	switch {
 	case err == nil && req.Method == rpc.MethodDeleteSession:

@@ -41,7 +41,7 @@ func anonymous(t *testing.T) *auth.Caller {
 	t.Helper()
 	authn, err := auth.New(auth.Options{})
 	harness.Must(t, err)
-	caller, _ := authn.Authenticate(nil)
+	caller, _ := authn.Authenticate(t.Context(), nil)
 	return caller
 }
 

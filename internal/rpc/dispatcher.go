@@ -55,7 +55,7 @@ func (d *Dispatcher) send(req *Request, response *Response, write func(Reply) er
 	reply.Data = *buffer
 	err := write(reply)
 	d.buffers.Put(buffer)
-	req.Record.Stage(telemetry.StageWrite, began, time.Now())
+	req.Record.Stage(telemetry.StageWrite, began)
 	req.Done(err)
 }
 
@@ -65,8 +65,8 @@ func (d *Dispatcher) serveBatch(ctx context.Context, first *RequestInfo, p Paylo
 	requests, answered := make([]*Request, len(p.Messages)), make([]time.Time, len(p.Messages))
 	for i, msg := range p.Messages {
 		req := NewRequest(new(info), msg)
-		req.InBatch, req.BatchBytes = true, int64(len(reply.Data))
-		if req.BatchBytes > maxBatchReply && msg.IsRequest() {
+		req.InBatch, req.Memory.batchBytes = true, int64(len(reply.Data))
+		if req.Memory.batchBytes > maxBatchReply && msg.IsRequest() {
 			req.Rejected = Failure(TooLarge("The replies to this batch exceed %d MB; send this request by itself", maxBatchReply>>20))
 		}
 		response := d.Handler(ctx, req)
@@ -88,10 +88,11 @@ func (d *Dispatcher) serveBatch(ctx context.Context, first *RequestInfo, p Paylo
 	}
 	began := time.Now()
 	err := write(reply)
-	ended := time.Now()
 	for i, req := range requests {
 		req.Record.Exclude(began.Sub(answered[i]))
-		req.Record.Stage(telemetry.StageWrite, began, ended)
+		req.Record.Stage(telemetry.StageWrite, began)
+	}
+	for _, req := range requests {
 		req.Done(err)
 	}
 }
@@ -119,7 +120,7 @@ func (p Payload) allowedIn(version string) Payload {
 		return p
 	}
 	for _, msg := range p.Messages {
-		version = max(version, msg.StatedVersion)
+		version = max(version, msg.Fields.Meta.Version)
 		if msg.Method == MethodInitialize {
 			msg.Err = InvalidRequest("initialize cannot be part of a batch")
 		}

@@ -26,6 +26,19 @@ func Chain(last Handler, steps ...Middleware) Handler {
 	return last
 }
 
+// When passes the requests that match through the steps. Others skip them.
+func When(matches func(*Request) bool, steps ...Middleware) Middleware {
+	return func(next Handler) Handler {
+		branch := Chain(next, steps...)
+		return func(ctx context.Context, req *Request) *Response {
+			if matches(req) {
+				return branch(ctx, req)
+			}
+			return next(ctx, req)
+		}
+	}
+}
+
 // MessageWriter carries messages to a client.
 type MessageWriter interface {
 	// Send writes one message. A client that reconnects gives back the last eventID, if the transport has them.
@@ -68,23 +81,22 @@ type RequestInfo struct {
 type Request struct {
 	*RequestInfo
 	*Message
-	// InBatch is set for a message of a batch, and BatchBytes is then the size of the earlier responses.
-	InBatch    bool
-	BatchBytes int64
+	InBatch bool
 	// Ordered marks a request that changes its session. It ends before the next message is read, and is neither shed
 	// nor timed out.
 	Ordered bool
+	Memory  ReplyMemory
 
-	onDone  []func(error)
-	scratch [4]func(error)
+	onDone  []DoneFunc
+	scratch [4]DoneFunc
 }
 
 // NewRequest takes over info, and applies what the message says of itself.
 func NewRequest(info *RequestInfo, msg *Message) *Request {
 	r := &Request{RequestInfo: info, Message: msg}
 	r.onDone = r.scratch[:0]
-	if stated := msg.StatedVersion; stated >= LatestVersion {
-		r.Version, r.ClientName = stated, msg.clientName()
+	if stated := msg.Fields.Meta.Version; stated >= LatestVersion {
+		r.Version, r.ClientName = stated, msg.Fields.Meta.clientName()
 	}
 	return r
 }
@@ -108,12 +120,15 @@ func (r *Request) Async() {
 	}
 }
 
+// DoneFunc is given its request, so that a step needs no closure for each.
+type DoneFunc func(req *Request, writeErr error)
+
 // OnDone defers f until the response has been written, or has failed to be. Like deferred calls, the last runs first.
-func (r *Request) OnDone(f func(writeErr error)) { r.onDone = append(r.onDone, f) }
+func (r *Request) OnDone(f DoneFunc) { r.onDone = append(r.onDone, f) }
 
 // Done ends the request.
 func (r *Request) Done(writeErr error) {
 	for _, f := range slices.Backward(r.onDone) {
-		f(writeErr)
+		f(r, writeErr)
 	}
 }

@@ -42,7 +42,7 @@ func (m *Manager) serveStream(ctx context.Context, req *rpc.Request) *rpc.Respon
 // always tell: it gets the caller without the token, which alone knows of the groups that it leaves out.
 func (m *Manager) EndRelayedStreams(next rpc.Handler) rpc.Handler {
 	return func(ctx context.Context, req *rpc.Request) *rpc.Response {
-		if !req.IsStream() || !From(ctx).Remote {
+		if !From(ctx).Remote {
 			return next(ctx, req)
 		}
 		ctx, end := context.WithCancel(ctx)

@@ -80,7 +80,7 @@ func (subs *subscriptions) changed(view func() *catalog.View) []string {
 
 // subscribe answers resources/subscribe and resources/unsubscribe.
 func (m *Manager) subscribe(ctx context.Context, req *rpc.Request) *rpc.Response {
-	ref, uri := From(ctx), rpc.Text(req.Fields.URI)
+	ref, uri := From(ctx), req.Fields.URI
 	switch {
 	case uri == "":
 		return rpc.Failure(rpc.InvalidParams("%s needs a uri", req.Method))

@@ -64,7 +64,7 @@ func (s *Site) isLoggedIn(req *request) bool {
 	if token == "" || err != nil {
 		return false
 	}
-	_, authErr := s.opts.Auth.Authenticate(httpx.WithToken(req.r, token))
+	_, authErr := s.opts.Auth.Authenticate(req.r.Context(), httpx.WithToken(req.r, token))
 	return authErr == nil
 }
 
@@ -123,7 +123,7 @@ func (s *Site) beginSession(req *request, begun session, next string) error {
 	if !s.opts.Auth.Enabled() {
 		return s.redirect(req, returnPath(next))
 	}
-	caller, authErr := s.opts.Auth.Authenticate(httpx.WithToken(req.r, begun.Token))
+	caller, authErr := s.opts.Auth.Authenticate(req.r.Context(), httpx.WithToken(req.r, begun.Token))
 	if authErr != nil {
 		req.record.FailHTTP(authErr.Status, authErr.Err)
 		httpErr := httpx.Unauthenticated(req.w, authErr)

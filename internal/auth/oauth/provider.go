@@ -107,7 +107,7 @@ func (p *Provider) Check(ctx context.Context, token string) *Report {
 }
 
 func (p *Provider) observe(ctx context.Context, op telemetry.ProviderCall, start time.Time, err error) {
-	telemetry.FromContext(ctx).Stage("provider_"+string(op), start, time.Now())
+	telemetry.FromContext(ctx).Stage("provider_"+string(op), start)
 	if p.config.Observe != nil {
 		p.config.Observe(op, time.Since(start), err)
 	}

@@ -23,7 +23,7 @@ type recorder struct{ *telemetry.Telemetry }
 
 func (r recorder) requests(count int, class slo.Class, took time.Duration, end ...func(*telemetry.Record)) {
 	for range count {
-		_, record := r.NewRecord(context.Background())
+		record := r.NewRecord()
 		record.SetRequest(telemetry.Request{Method: "tools/call", Arrived: time.Now().Add(-took)})
 		record.StartMetrics()
 		record.SetClass(class)

@@ -34,16 +34,19 @@ func FuzzParamsKey(f *testing.F) {
 		if msg.Err != nil || msg.Params == nil || !msg.Plain {
 			return
 		}
-		key := string(msg.appendUnlabelled(nil))
+		key := string(msg.AppendParams(nil))
 		rebuilt := key
-		if parts := strings.Split(key, "\x00"); len(parts) > 1 {
+		if parts := strings.SplitN(key, "\x00", 5); len(parts) > 1 {
 			var members []string
-			for i, name := range []string{mcp.MetaKeyProtocolVersion, mcp.MetaKeyClientCapabilities, mcp.MetaKeyClientInfo} {
+			for i, name := range []string{mcp.MetaKeyClientCapabilities, mcp.MetaKeyClientInfo} {
 				if parts[1+i] != "" {
 					members = append(members, `"`+name+`":`+parts[1+i])
 				}
 			}
-			rebuilt = parts[0] + "{" + strings.Join(members, ",") + "}" + parts[4]
+			if parts[4] != "" {
+				members = append(members, `"`+mcp.MetaKeyProtocolVersion+`":`+string(MustMarshal(parts[4])))
+			}
+			rebuilt = parts[0] + "{" + strings.Join(members, ",") + "}" + parts[3]
 		}
 		want, _ := withoutLabels(string(msg.Params))
 		if got, err := withoutLabels(rebuilt); err != nil || !reflect.DeepEqual(got, want) {
