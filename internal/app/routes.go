@@ -65,12 +65,17 @@ func (s *server) adminRoutes() []httpx.Route {
 
 func (s *server) mainHandler() http.Handler {
 	mux := s.newMux(append(s.mainRoutes(), s.endpoints.Streamable(pathMCP+"/{$}")), s.pages.WriteNotFound)
+	mcp := s.httpChain()(s.endpoints.Streamable(pathMCP))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if s.draining.Load() && r.ProtoMajor == 1 {
 			// Closing a connection later, when it is idle, could cross a client's next request.
 			w.Header().Set("Connection", "close")
 		}
-		mux.ServeHTTP(w, r)
+		if r.RequestURI == pathMCP {
+			mcp.ServeHTTP(w, r) // Nearly every request, and matching patterns is 1% of its cost.
+		} else {
+			mux.ServeHTTP(w, r)
+		}
 	})
 }
 

@@ -1,7 +1,6 @@
 package loader
 
 import (
-	"io/fs"
 	"path/filepath"
 
 	"github.com/org/mcp-skills-server/internal/treefs"
@@ -37,7 +36,7 @@ func (b Baseline) shared(real string) content {
 }
 
 // listing returns a directory's entries, if they are known to be as they were.
-func (b Baseline) listing(dir string) ([]fs.DirEntry, bool) {
+func (b Baseline) listing(dir string) ([]entry, bool) {
 	if b.Touched == nil || b.Touched[dir] {
 		return nil, false
 	}

@@ -32,8 +32,8 @@ type Scan struct {
 	shared   map[string]content  // the files in no skill that skills name, by real path
 	Layer    catalog.Layer
 	problems []catalog.Note
-	Watched  map[string]bool          // real directories; true where a file's content matters
-	listings map[string][]fs.DirEntry // of the watched directories
+	Watched  map[string]bool    // real directories; true where a file's content matters
+	listings map[string][]entry // of the watched directories
 	Reparsed int
 	// Doubtful says that the tree changed under the scan, and moved that one of
 	// its links did, so that the scan may mix two trees.
@@ -180,9 +180,9 @@ func meantAsSkillFile(name string) bool {
 	return false
 }
 
-func (s *scanner) watched() (map[string]bool, map[string][]fs.DirEntry) {
+func (s *scanner) watched() (map[string]bool, map[string][]entry) {
 	watched := make(map[string]bool, len(s.walk.folders))
-	listings := make(map[string][]fs.DirEntry, len(s.walk.folders))
+	listings := make(map[string][]entry, len(s.walk.folders))
 	for real, f := range s.walk.folders {
 		if f.err == nil && (f.passed == "" || f.listing != nil) {
 			watched[real], listings[real] = f.owner() != nil, f.listing

@@ -200,7 +200,7 @@ func (sh *sharer) reportFolder(real, shared, owner string) {
 		return
 	}
 	parent := sh.walk.listed(sh.Dir(real))
-	if item, found := parent.find(filepath.Base(real)); found && sh.walk.kindOf(parent, item) == fs.ModeDir {
+	if item, found := parent.find(filepath.Base(real)); found && item.kind == fs.ModeDir {
 		n := folderNotShared()
 		n.Other = owner
 		sh.report(n, shared)
@@ -232,7 +232,7 @@ func (w *walk) reach(from, relative string) (to string, linked, ok bool) {
 			if !found || isBookkeeping(name) {
 				return "", false, false
 			}
-			from, linked = w.Join(from, item.Name()), linked || w.kindOf(f, item) == fs.ModeSymlink
+			from, linked = w.Join(from, item.name), linked || item.kind == fs.ModeSymlink
 		}
 	}
 	return from, linked, !linked || w.FS == nil

@@ -29,7 +29,7 @@ type folder struct {
 	depth  int
 
 	listed    bool
-	listing   []fs.DirEntry
+	listing   []entry
 	err       error
 	entries   []entry // all but the directories
 	children  []*folder
@@ -55,10 +55,10 @@ func (f *folder) child(name, real string) *folder {
 }
 
 // find looks in the whole listing, which is sorted, for a name in either Unicode form.
-func (f *folder) find(name string) (fs.DirEntry, bool) {
-	i, found := slashpath.FindComposed(f.listing, name, fs.DirEntry.Name)
+func (f *folder) find(name string) (entry, bool) {
+	i, found := slashpath.FindComposed(f.listing, name, func(e entry) string { return e.name })
 	if !found {
-		return nil, false
+		return entry{}, false
 	}
 	return f.listing[i], true
 }
@@ -193,20 +193,25 @@ func (w *walk) list(f *folder) {
 	}
 	var known bool
 	if f.listing, known = w.before.listing(f.real); !known {
-		if f.listing, f.err = w.ReadDir(f.real); f.err != nil {
+		var items []fs.DirEntry
+		if items, f.err = w.ReadDir(f.real); f.err != nil {
 			w.noteError(f.err)
 			return
 		}
+		f.listing = make([]entry, len(items))
+		for i, item := range items {
+			f.listing[i] = entry{name: item.Name(), kind: w.kindOf(f, item)}
+		}
 	}
 	for _, item := range f.listing {
-		name := item.Name()
+		name := item.name
 		f.mayBePlugin = f.mayBePlugin || isDotfile(name) || name == "plugin.json"
 		switch {
 		case isBookkeeping(name):
-		case item.IsDir():
+		case item.kind.IsDir():
 			f.children = append(f.children, f.child(name, w.Join(f.real, name)))
 		default:
-			f.entries = append(f.entries, entry{name: name, kind: w.kindOf(f, item)})
+			f.entries = append(f.entries, item)
 			if name == skill.FileName || f.skillFile == "" && strings.EqualFold(name, skill.FileName) {
 				f.skillFile = name
 			}

@@ -56,7 +56,7 @@ func (s *Service) AddLinks(linkTo func(*auth.Caller, *catalog.Skill) string) rpc
 			}
 			for _, id := range call.Linked {
 				link := rpc.MustMarshal(format.ShellWord(linkTo(call.Caller, call.View.ByID(id))))
-				response.Result = bytes.Replace(response.Result, marker, link[1:len(link)-1], 1)
+				response = &rpc.Response{Result: bytes.Replace(response.Result, marker, link[1:len(link)-1], 1)}
 			}
 			return response
 		}

@@ -2,7 +2,6 @@ package middleware
 
 import (
 	"encoding/base64"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -21,10 +20,10 @@ func (v validator) checkHeaders(req *rpc.Request) *jsonrpc.Error {
 	if req.HTTP == nil || req.Transport == telemetry.TransportSSE && req.Raw != nil {
 		return nil
 	}
-	header, msg := req.Header, req.Message
-	version, stated := header.Get(rpc.HeaderVersion), msg.Fields.Meta.Version
+	msg, versions, methods, names := req.Message, req.Header[rpc.HeaderVersion], req.Header[rpc.HeaderMethod], req.Header[rpc.HeaderName]
+	version, method, stated := strings.Join(versions, ""), strings.Join(methods, ""), msg.Fields.Meta.Version
 	switch {
-	case len(header[rpc.HeaderVersion]) > 1, len(header[rpc.HeaderMethod]) > 1, len(header[rpc.HeaderName]) > 1:
+	case max(len(versions), len(methods), len(names)) > 1:
 		return headerMismatch("An MCP header is given more than once")
 	case stated != "" && stated != version && max(stated, version) >= rpc.LatestVersion:
 		return headerMismatch("The MCP-Protocol-Version header is %q, but _meta says %q", clip.Name(version), clip.Name(stated))
@@ -32,19 +31,19 @@ func (v validator) checkHeaders(req *rpc.Request) *jsonrpc.Error {
 		return rpc.UnsupportedVersion(version, v.versions)
 	case !req.Modern(), msg.IsResponse(), msg.Raw == nil, rpc.IsAlias(msg.Method):
 		return nil
-	case msg.IsNotification() && header[rpc.HeaderMethod] == nil:
+	case msg.IsNotification() && methods == nil:
 		return nil
 	case !msg.IsNotification() && !slices.Contains(v.methods, msg.Method):
 		return nil // Refused as an unknown method.
 	case !msg.IsNotification() && stated == "":
 		return rpc.InvalidParams("missing or invalid _meta field %q", mcp.MetaKeyProtocolVersion)
-	case header.Get(rpc.HeaderMethod) != msg.Method:
-		return headerMismatch("The Mcp-Method header is %q, but the method is %q", clip.Name(header.Get(rpc.HeaderMethod)), clip.Name(msg.Method))
+	case method != msg.Method:
+		return headerMismatch("The Mcp-Method header is %q, but the method is %q", clip.Name(method), clip.Name(msg.Method))
 	}
-	return checkNameHeader(header, msg)
+	return checkNameHeader(names, msg)
 }
 
-func checkNameHeader(header http.Header, msg *rpc.Message) *jsonrpc.Error {
+func checkNameHeader(names []string, msg *rpc.Message) *jsonrpc.Error {
 	var name string
 	switch msg.Method {
 	case rpc.MethodCallTool, rpc.MethodGetPrompt:
@@ -52,18 +51,18 @@ func checkNameHeader(header http.Header, msg *rpc.Message) *jsonrpc.Error {
 	case rpc.MethodRead:
 		name = msg.Fields.URI
 	case rpc.MethodGetTask, rpc.MethodUpdateTask, rpc.MethodCancelTask:
-		if header[rpc.HeaderName] == nil {
+		if names == nil {
 			return nil // go-sdk's client cannot send it for an extension's method.
 		}
 		name = msg.Fields.TaskID
 	default:
 		return nil
 	}
-	if header[rpc.HeaderName] == nil {
+	if names == nil {
 		return headerMismatch("%s needs the Mcp-Name header", msg.Method)
 	}
-	if given, ok := decodeHeaderValue(header.Get(rpc.HeaderName)); !ok || given != name {
-		return headerMismatch("The Mcp-Name header is %q, but the body names %q", clip.Name(header.Get(rpc.HeaderName)), clip.Name(name))
+	if given, ok := decodeHeaderValue(names[0]); !ok || given != name {
+		return headerMismatch("The Mcp-Name header is %q, but the body names %q", clip.Name(names[0]), clip.Name(name))
 	}
 	return nil
 }

@@ -3,7 +3,6 @@ package middleware
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"math/rand/v2"
 
 	"github.com/org/mcp-skills-server/internal/budget"
@@ -21,8 +20,8 @@ const (
 )
 
 type cachedReply struct {
-	result json.RawMessage
-	reuse  *mcpserver.Reuse
+	response *rpc.Response
+	reuse    *mcpserver.Reuse
 }
 
 // ReplyCache sends a result that a view has given once again as it is, and repeats its telemetry and audit. A request
@@ -44,14 +43,14 @@ func ReplyCache(size int64, metrics *telemetry.TransportMetrics) rpc.Middleware 
 				if err := cached.reuse.Replay(ctx, call); err != nil {
 					return rpc.Failure(err)
 				}
-				return &rpc.Response{Result: cached.result}
+				return cached.response
 			}
 			response := next(ctx, req)
 			if reuse := call.Reusable; reuse != nil && response.Result != nil {
 				metrics.ReplyCache(false)
 				size := int64(len(response.Result) + replyOverhead)
 				if !shared || cache.Fits(size) || rand.N(admitOneIn) == 0 {
-					cache.Add(key, cachedReply{bytes.Clone(response.Result), reuse}, size)
+					cache.Add(key, cachedReply{&rpc.Response{Result: bytes.Clone(response.Result)}, reuse}, size)
 				}
 			}
 			return response

@@ -56,11 +56,9 @@ func InvalidPayload(err *jsonrpc.Error) Payload { return Payload{Messages: []*Me
 // Decode never fails: what cannot be served becomes a message with an Err, to be observed and answered.
 func Decode(data []byte, maxBatch int) Payload {
 	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\xef\xbb\xbf")))
-	switch _, depth, values := measure(data); {
-	case depth > maxDepth:
-		return InvalidPayload(TooLarge("The message is nested more than %d levels deep", maxDepth))
-	case values > maxValues:
-		return InvalidPayload(TooLarge("The message holds more than %d values", maxValues))
+	switch err := checkShape(data); {
+	case err != nil:
+		return InvalidPayload(err)
 	case !exact.Valid(data):
 		return InvalidPayload(Errorf(jsonrpc.CodeParseError, errcode.InvalidMessage, "The message is not valid JSON"))
 	case data[0] != '[':
@@ -78,6 +76,19 @@ func Decode(data []byte, maxBatch int) Payload {
 		batch.Messages[i] = decodeMessage(item)
 	}
 	return batch
+}
+
+func checkShape(data []byte) *jsonrpc.Error {
+	if len(data) <= maxValues && bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= maxDepth {
+		return nil
+	}
+	switch _, depth, values := measure(data); {
+	case depth > maxDepth:
+		return TooLarge("The message is nested more than %d levels deep", maxDepth)
+	case values > maxValues:
+		return TooLarge("The message holds more than %d values", maxValues)
+	}
+	return nil
 }
 
 func decodeMessage(data []byte) *Message {

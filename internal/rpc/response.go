@@ -12,7 +12,7 @@ import (
 )
 
 // Response is the answer to one message. It is empty for a notification, a response, a stream that has ended, and a
-// request that was cancelled.
+// request that was cancelled. Requests may share one, so a step that changes it makes a new one.
 type Response struct {
 	Result json.RawMessage
 	Err    *jsonrpc.Error

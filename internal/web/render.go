@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"embed"
-	"fmt"
 	"html/template"
 	"net/http"
 	"strconv"
@@ -33,8 +32,8 @@ type page struct {
 	Visitor, Version                string
 }
 
-func (s *Site) parseTemplates() (*template.Template, error) {
-	parsed, err := template.New("").Funcs(template.FuncMap{
+func (s *Site) parseTemplates() *template.Template {
+	return template.Must(template.New("").Funcs(template.FuncMap{
 		"link":     s.links.To,
 		"skillURL": s.links.skill,
 		"asset":    func(name string) string { return s.links.To(pathAssets) + name + "?v=" + s.assets[name].version },
@@ -47,11 +46,7 @@ func (s *Site) parseTemplates() (*template.Template, error) {
 		"revision": shortRevision,
 		"ago":      ago,
 		"prose":    prose,
-	}).ParseFS(templateFiles, "templates/*.html")
-	if err != nil {
-		return nil, fmt.Errorf("reading the page templates: %w", err)
-	}
-	return parsed, nil
+	}).ParseFS(templateFiles, "templates/*.html"))
 }
 
 func (s *Site) render(req *request, status int, p page) {
@@ -62,7 +57,7 @@ func (s *Site) render(req *request, status int, p page) {
 		}
 	}
 	var written bytes.Buffer
-	if err := s.templates.ExecuteTemplate(&written, p.Template, p); err != nil {
+	if err := s.templates().ExecuteTemplate(&written, p.Template, p); err != nil {
 		req.record.FailHTTP(http.StatusInternalServerError, errcode.New(errcode.Internal, "").Wrap(err))
 		http.Error(req.w, "The page could not be made. Trace: "+req.record.TraceID(), http.StatusInternalServerError)
 		return

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -75,7 +76,7 @@ type Site struct {
 	links      links
 	cookies    *cookieJar
 	sameOrigin *http.CrossOriginProtection
-	templates  *template.Template
+	templates  func() *template.Template
 	assets     assets
 	started    time.Time
 	replica    string
@@ -107,8 +108,6 @@ func New(opts Options) (*Site, error) {
 	if s.assets, err = loadAssets(); err != nil {
 		return nil, err
 	}
-	if s.templates, err = s.parseTemplates(); err != nil {
-		return nil, err
-	}
+	s.templates = sync.OnceValue(s.parseTemplates) // Most replicas only ever serve agents.
 	return s, nil
 }
