@@ -6,16 +6,14 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 	dto "github.com/prometheus/client_model/go"
 )
 
 // PublicMetricsHandler is MetricsHandler for a scraper that may not learn every name. Totals and alerts still hold: a
 // skill that is not public counts as "_other", and sources are numbered. publicSkills is asked once for each scrape.
 func (t *Telemetry) PublicMetricsHandler(publicSkills func() (allows func(id string) bool)) http.Handler {
-	gatherer := prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) {
-		families, err := t.registry.Gather()
+	return metricsHandler(func() ([]*dto.MetricFamily, error) {
+		families, err := t.gather()
 		allows := publicSkills()
 		for _, family := range families {
 			foldHiddenSkills(family, allows)
@@ -23,7 +21,6 @@ func (t *Telemetry) PublicMetricsHandler(publicSkills func() (allows func(id str
 		numberSources(families)
 		return families, err
 	})
-	return promhttp.HandlerFor(gatherer, promhttp.HandlerOpts{EnableOpenMetrics: true, MaxRequestsInFlight: 16, ErrorHandling: promhttp.ContinueOnError})
 }
 
 // foldHiddenSkills drops their series. Where the family counts "_other", it adds them to that.

@@ -11,6 +11,8 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/prometheus/client_golang/prometheus"
+	dto "github.com/prometheus/client_model/go"
+	"google.golang.org/protobuf/types/known/timestamppb"
 )
 
 // foldedSkills is the skill label of loads past the cap.
@@ -19,7 +21,6 @@ const foldedSkills = "_other"
 // usage counts loads by skill and by client.
 type usage struct {
 	limit       int
-	invocations *prometheus.Desc
 	series      prometheus.Gauge
 	unused      prometheus.Gauge
 	fileReads   prometheus.Counter
@@ -36,7 +37,8 @@ type usage struct {
 	idle   map[string]bool // every served skill; true until it is loaded
 }
 
-// loadCount is one skill's series. A CounterVec would give the collector nine objects to mark for each.
+// loadCount is one skill's series. In a CounterVec, each would cost every garbage collection nine objects, and every
+// scrape the registry's checks.
 type loadCount struct {
 	loads        int
 	createdMicro int64
@@ -51,13 +53,12 @@ type knownClient struct {
 
 func newUsage(f factory, options Options) *usage {
 	u := &usage{
-		limit:       cmp.Or(options.MaxSkillSeries, DefaultMaxSkillSeries),
-		invocations: prometheus.NewDesc("mcp_skills_invocations_total", `Loads of a skill, by its id. Skills past the cap are counted as "_other".`, []string{"skill"}, nil),
-		series:      f.gauge("mcp_skills_invocation_series", "Skills that have a series of their own."),
-		unused:      f.gauge("mcp_skills_unused", "Served skills that this replica has not been asked for since it started."),
-		fileReads:   f.counter("mcp_skills_file_reads_total", "Reads of a skill's supporting files."),
-		counts:      map[string]loadCount{},
-		folded:      newLoadCount(),
+		limit:     cmp.Or(options.MaxSkillSeries, DefaultMaxSkillSeries),
+		series:    f.gauge("mcp_skills_invocation_series", "Skills that have a series of their own."),
+		unused:    f.gauge("mcp_skills_unused", "Served skills that this replica has not been asked for since it started."),
+		fileReads: f.counter("mcp_skills_file_reads_total", "Reads of a skill's supporting files."),
+		counts:    map[string]loadCount{},
+		folded:    newLoadCount(),
 	}
 	u.byChannel = f.counters("mcp_skills_channel_invocations_total", `Loads of a skill, by the caller's channel, or "main".`, "channel")
 	u.reads, _ = lru.New[string, recentReads](trackedCallers) // It fails only for a size under 1.
@@ -76,21 +77,28 @@ func newUsage(f factory, options Options) *usage {
 		}
 	}
 	u.clients = append(u.clients, knownClient{"inspector-cli", byClient.WithLabelValues("mcp-inspector")})
-	return register(f, u)
+	return u
 }
 
-// Describe implements prometheus.Collector.
-func (u *usage) Describe(out chan<- *prometheus.Desc) { out <- u.invocations }
-
-// Collect implements prometheus.Collector.
-func (u *usage) Collect(out chan<- prometheus.Metric) {
+// invocations returns the series of the skills.
+func (u *usage) invocations() *dto.MetricFamily {
 	u.mu.Lock()
 	counts, folded := maps.Clone(u.counts), u.folded
 	u.mu.Unlock()
 	counts[foldedSkills] = folded
-	for id, count := range counts {
-		out <- prometheus.MustNewConstMetricWithCreatedTimestamp(u.invocations, prometheus.CounterValue, float64(count.loads), time.UnixMicro(count.createdMicro), id)
+	family := &dto.MetricFamily{
+		Name: new("mcp_skills_invocations_total"), Type: dto.MetricType_COUNTER.Enum(),
+		Help: new(`Loads of a skill, by its id. Skills past the cap are counted as "_other".`),
 	}
+	label := new("skill")
+	for _, id := range slices.Sorted(maps.Keys(counts)) {
+		count := counts[id]
+		family.Metric = append(family.Metric, &dto.Metric{
+			Label:   []*dto.LabelPair{{Name: label, Value: &id}},
+			Counter: &dto.Counter{Value: new(float64(count.loads)), CreatedTimestamp: timestamppb.New(time.UnixMicro(count.createdMicro))},
+		})
+	}
+	return family
 }
 
 // setSkills frees the series of removed skills. While the catalog fits under

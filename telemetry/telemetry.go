@@ -18,6 +18,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	dto "github.com/prometheus/client_model/go"
 	"go.opentelemetry.io/otel/trace"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
@@ -141,12 +142,15 @@ func (t *Telemetry) Stderr() io.Writer { return statusWriter{t.logs} }
 func (t *Telemetry) Tracer() trace.Tracer { return t.tracing.tracer }
 
 // MetricsHandler serves the metrics. Exemplars go to scrapers that ask for OpenMetrics.
-func (t *Telemetry) MetricsHandler() http.Handler {
-	return promhttp.HandlerFor(t.registry, promhttp.HandlerOpts{
-		EnableOpenMetrics:   true,
-		MaxRequestsInFlight: 16,
-		ErrorHandling:       promhttp.ContinueOnError,
-	})
+func (t *Telemetry) MetricsHandler() http.Handler { return metricsHandler(t.gather) }
+
+func metricsHandler(gather prometheus.GathererFunc) http.Handler {
+	return promhttp.HandlerFor(gather, promhttp.HandlerOpts{EnableOpenMetrics: true, MaxRequestsInFlight: 16, ErrorHandling: promhttp.ContinueOnError})
+}
+
+func (t *Telemetry) gather() ([]*dto.MetricFamily, error) {
+	families, err := t.registry.Gather()
+	return append(families, t.usage.invocations()), err
 }
 
 // SLOStatus judges every objective on what this process has served since it started.

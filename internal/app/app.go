@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -97,6 +98,9 @@ type server struct {
 // Run serves until ctx ends or the stdio client leaves, and then shuts down within the configured bounds.
 func Run(ctx context.Context, cfg *config.Config, streams Streams) error {
 	began := time.Now()
+	if !cfg.Transport.Pprof {
+		runtime.MemProfileRate = 0 // Its records take a megabyte, and nobody could read them.
+	}
 	tel, err := newTelemetry(cfg, streams.Err)
 	if err != nil {
 		return err
