@@ -1,6 +1,7 @@
 package telemetry
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"strconv"
@@ -25,7 +26,8 @@ func (r *Record) Outcome() string {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return strings.Join([]string{"v1", string(r.class), r.outcome.String(), r.errorType, strconv.FormatInt(int64(r.excluded), 10)}, ",")
+	errorType := cmp.Or(r.details, &r.telemetry.noDetails).errorType
+	return strings.Join([]string{"v1", string(r.class), r.outcome.String(), errorType, strconv.FormatInt(int64(r.excluded), 10)}, ",")
 }
 
 // AdoptOutcome applies another replica's [Record.Outcome] to the record that
@@ -41,7 +43,7 @@ func (r *Record) AdoptOutcome(encoded string) {
 	}
 	for o := range outcomeCount {
 		if o.String() == parts[2] {
-			r.update(func() { r.fail(o, knownErrorType(parts[3]), nil) })
+			r.updateDetails(func() { r.fail(o, knownErrorType(parts[3]), nil) })
 		}
 	}
 }

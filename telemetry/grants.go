@@ -50,7 +50,7 @@ func newGrantCounters(f factory) *prometheus.CounterVec {
 
 // Granted counts the step, and has End write its audit event.
 func (r *Record) Granted(event GrantEvent) {
-	r.update(func() {
+	r.updateDetails(func() {
 		r.grant = &event
 		r.request.ClientName = event.Client
 		if event.Subject != "" {

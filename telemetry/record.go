@@ -1,9 +1,9 @@
 package telemetry
 
 import (
+	"cmp"
 	"context"
 	"net/http"
-	"strconv"
 	"sync"
 	"time"
 
@@ -89,26 +89,32 @@ type Record struct {
 	ended, measured, logged bool
 	sampled, routine        bool
 	// sweep marks a read that is part of going through the catalog, and so no use.
-	sweep                  bool
-	outcome                outcome
-	request                Request
-	class                  slo.Class
-	tool, prompt, resource string
-	excluded               time.Duration
-	stages                 []stage
-	loads                  []*Load
-	grant                  *GrantEvent
-	clientRevision         string
-	offeredRevision        string
-	denied, deniedReason   string
-	errorType              string
-	rpcCode                int64
-	httpStatus             int
-	err                    error
+	sweep          bool
+	outcome        outcome
+	request        Request
+	class          slo.Class
+	tool, resource string
+	excluded       time.Duration
+	stages         []stage
+	loads          []*Load
+	*details
 
 	// Enough for the usual request, so that it allocates nothing more.
 	stageBuffer [3]stage
 	loadBuffer  [1]*Load
+}
+
+// details are what few requests have. They are nil until updateDetails or End, since every request pays for the size of
+// a Record.
+type details struct {
+	prompt                          string
+	grant                           *GrantEvent
+	clientRevision, offeredRevision string
+	denied, deniedReason            string
+	errorType                       string
+	rpcCode                         int64
+	httpStatus                      int
+	err                             error
 }
 
 // NewRecord opens the record of a request. It only gathers: StartSpan, StartMetrics and StartLog choose what End makes of it.
@@ -182,6 +188,15 @@ func (r *Record) update(change func()) {
 	}
 }
 
+func (r *Record) updateDetails(change func()) {
+	r.update(func() {
+		if r.details == nil {
+			r.details = &details{}
+		}
+		change()
+	})
+}
+
 // TraceID returns the id of the request's trace, which exists even if it is not sampled.
 func (r *Record) TraceID() string {
 	if r == nil {
@@ -210,7 +225,7 @@ func (r *Record) SetTool(name string) { r.update(func() { r.tool = clip.Text(nam
 
 // SetPrompt names the prompt that was asked for.
 func (r *Record) SetPrompt(name string) {
-	r.update(func() { r.prompt = clip.Text(name, maxCallerText) })
+	r.updateDetails(func() { r.prompt = clip.Text(name, maxCallerText) })
 }
 
 // SetResource gives the URI, or the page's path, that was asked for.
@@ -220,7 +235,7 @@ func (r *Record) SetResource(uri string) {
 
 // SetRevisions gives the revision of the catalog that the caller says it has, and the one that it is offered.
 func (r *Record) SetRevisions(had, offered string) {
-	r.update(func() { r.clientRevision, r.offeredRevision = clip.Text(had, maxCallerText), offered })
+	r.updateDetails(func() { r.clientRevision, r.offeredRevision = clip.Text(had, maxCallerText), offered })
 }
 
 // SetRoutine logs the request at debug level if it succeeds. It is for polls that find nothing new.
@@ -268,74 +283,13 @@ func (r *Record) Loaded(load *Load) error {
 // DiscardLoads says that none of what was loaded will be sent.
 func (r *Record) DiscardLoads() { r.update(func() { r.loads = nil }) }
 
-// Denied has End write an audit event: the caller asked for what, and was
-// refused for reason. It does not fail the request; a Fail method does.
-func (r *Record) Denied(what, reason string) {
-	r.update(func() { r.denied, r.deniedReason = clip.Text(what, maxCallerText), clip.Text(reason, 4*maxCallerText) })
-}
-
-// fail keeps the first failure, unless a graver one follows. It needs r.mu.
-func (r *Record) fail(o outcome, errorType string, err error) {
-	if o > r.outcome {
-		r.outcome, r.errorType = o, errorType
-	}
-	if r.err == nil {
-		r.err = err
-	}
-}
-
-// Fail records a JSON-RPC error. Internal errors (-32603) and timeouts (-32001)
-// spend error budget; other codes are the caller's mistake.
-func (r *Record) Fail(rpcCode int64, err error) {
-	r.update(func() {
-		r.rpcCode = rpcCode
-		if r.httpStatus != 0 {
-			r.fail(outcomeCallerError, "", err) // the status has said whose fault it is
-			return
-		}
-		r.fail(pick(rpcCode == -32603 || rpcCode == -32001, outcomeServerError, outcomeCallerError), rpcErrorType(rpcCode), err)
-	})
-}
-
-// rpcErrorType keeps the label to the ranges that JSON-RPC reserves.
-func rpcErrorType(code int64) string {
-	if code == -32700 || (code >= -32603 && code <= -32600) || (code >= -32099 && code <= -32000) {
-		return strconv.FormatInt(code, 10)
-	}
-	return other
-}
-
-// FailTool records a result with isError set.
-func (r *Record) FailTool(callerError bool) {
-	r.update(func() { r.fail(pick(callerError, outcomeCallerError, outcomeServerError), "tool_error", nil) })
-}
-
-// SetError gives the log line and the span the reason for a failure that has none yet, such as FailTool's.
-func (r *Record) SetError(err error) { r.update(func() { r.fail(outcomeOK, "", err) }) }
-
-// FailHTTP records a refusal by its HTTP status. A status from 500 spends error
-// budget. 401, 403 and 429 are audited as denials.
-func (r *Record) FailHTTP(status int, err error) {
-	r.update(func() {
-		r.httpStatus = status
-		errorType := pick(http.StatusText(status) != "", strconv.Itoa(status), other)
-		r.fail(pick(status >= http.StatusInternalServerError, outcomeServerError, outcomeCallerError), errorType, err)
-		denial := status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusTooManyRequests
-		if denial && r.denied == "" {
-			r.denied, r.deniedReason = r.title(), http.StatusText(status)
-		}
-	})
-}
-
-// Cancelled records that the caller gave up. It spends no budget.
-func (r *Record) Cancelled() { r.update(func() { r.fail(outcomeCancelled, "cancelled", nil) }) }
-
 // End closes the record: it takes the histogram sample, ends the span, and
 // writes the log line or audit events. Only the first call counts.
 func (r *Record) End() {
 	r.update(func() {
 		r.ended = true
 		t, now := r.telemetry, time.Now()
+		r.details = cmp.Or(r.details, &t.noDetails) // Nothing writes to an ended record.
 		took := max(now.Sub(r.request.Arrived)-r.excluded, 0)
 		t.usage.markSweeps(r, now)
 		if r.span != nil && r.span.IsRecording() {

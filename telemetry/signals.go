@@ -91,7 +91,7 @@ func (r *Request) caller() string {
 
 // Signal counts and logs a miss or feedback. It reports false, and does neither, if the caller has sent too much feedback.
 func (r *Record) Signal(signal Signal) (accepted bool) {
-	r.update(func() {
+	r.updateDetails(func() {
 		t := r.telemetry
 		if signal.Kind == SignalFeedback {
 			t.signals.limits.ContainsOrAdd(r.request.caller(), rate.NewLimiter(rate.Every(feedbackEvery), feedbackBurst))

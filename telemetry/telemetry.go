@@ -72,6 +72,7 @@ type Telemetry struct {
 	requestLog *requestLogger
 	tracing    *tracing
 	signals    *signals
+	noDetails  details
 	onLoad     func(Load)
 	onSignal   func(Signal)
 	// auditLost says that FlushAudit has given up.

@@ -24,10 +24,10 @@ const (
 type Call struct {
 	Caller *auth.Caller
 	Admin  bool
-	// View is the only way to the skills.
-	View *catalog.View
 	// Local is set on stdio, where the client shares the server's disk.
 	Local bool
+	// View is the only way to the skills.
+	View *catalog.View
 	// ProjectRoot is the absolute folder that a local client works in.
 	ProjectRoot string
 	// Version is the protocol version of the request.
