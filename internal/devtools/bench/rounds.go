@@ -87,7 +87,7 @@ func (b *bench) measureRequests(ctx context.Context) error {
 		defer p.stop()
 		running[s.name] = p
 		if s.name == ours {
-			err = b.recordForFloor(p)
+			err = b.recordForFloor(p, chosen)
 		}
 		if _, busy := p.awaitQuiet(300 * time.Millisecond); errors.Join(err, busy) != nil {
 			return fmt.Errorf("%s: %w", s.name, errors.Join(err, busy))

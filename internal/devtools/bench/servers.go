@@ -95,14 +95,16 @@ func (b *bench) withExamples() (*server, error) {
 	return b.deployed(ours, "", b.binary, read(version2025, skill{name, string(text)}), []string{"--demo"}), err
 }
 
-// recordForFloor stores this server's answers, so that the floor writes the very same bytes.
-func (b *bench) recordForFloor(source *process) error {
+// recordForFloor stores this server's answers, so that the floor writes the very same bytes. Asking for more than
+// the chosen workloads would fill this server's caches, and not a baseline's.
+func (b *bench) recordForFloor(source *process, chosen []workload) error {
 	type answer struct {
 		Version, Method, Target string
 		Result                  []byte
 	}
 	var answers []answer
-	for _, w := range workloads(b.pool) {
+	first := workload{requests: []request{source.server.first}, servers: []string{floor}}
+	for _, w := range append([]workload{first}, chosen...) {
 		if !slices.Contains(w.servers, floor) {
 			continue
 		}
