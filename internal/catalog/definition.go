@@ -49,7 +49,7 @@ type Definition struct {
 func NewSkill(def Definition) *Skill {
 	s := &Skill{
 		Document: def.Document, ID: def.ID, Digest: def.Digest, Source: def.Source, SourceRevision: def.Tree.Revision, Signer: def.Tree.Signer,
-		def: def, storage: treefs.Storage{FS: def.Tree.FS}, base: def.ID, instance: rand.Uint64(),
+		def: &def, storage: treefs.Storage{FS: def.Tree.FS}, base: def.ID, instance: rand.Uint64(),
 	}
 	if def.Tree.FS == nil {
 		s.Dir = def.Location
