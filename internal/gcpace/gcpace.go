@@ -12,7 +12,7 @@ import (
 // collects every few hundred requests, and with many it doubles megabytes of text that is cheap to keep, having no
 // pointers to follow. So the heap may grow by a fixed amount, within these shares of what is live.
 const (
-	heapHeadroom   = 20 << 20
+	heapHeadroom   = 24 << 20
 	leastGCPercent = 15
 	mostGCPercent  = 400
 )

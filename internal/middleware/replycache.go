@@ -14,8 +14,10 @@ import (
 const (
 	// replyOverhead is about what an entry takes besides its result.
 	replyOverhead = 512
-	// A skill's reply is cheap to make again, so a full cache takes one in admitOneIn. Those in demand soon get in, and a
-	// client that reads the whole catalog does not push them out.
+	// A load is cheap to make again, so loads have only a part of the cache, and never displace a list.
+	loadsPart = 4
+	// When that part is full, it takes one load in admitOneIn. Those in demand soon get in, and a client that reads the
+	// whole catalog does not push them out.
 	admitOneIn = 16
 )
 
@@ -31,13 +33,18 @@ func ReplyCache(size int64, metrics *telemetry.TransportMetrics) rpc.Middleware 
 		if size == 0 {
 			return next
 		}
-		cache := budget.NewCache[replyKey, cachedReply](size)
+		loads := budget.NewCache[replyKey, cachedReply](size / loadsPart)
+		others := budget.NewCache[replyKey, cachedReply](size - size/loadsPart)
 		return func(ctx context.Context, req *rpc.Request) *rpc.Response {
 			if !ordinary(ctx, req) {
 				return next(ctx, req)
 			}
 			call := mcpserver.CallFrom(ctx)
-			key, shared := newReplyKey(call, req)
+			key, isLoad := newReplyKey(call, req)
+			cache := others
+			if isLoad {
+				cache = loads
+			}
 			if cached, ok := cache.Get(key); ok {
 				metrics.ReplyCache(true)
 				if err := cached.reuse.Replay(ctx, call); err != nil {
@@ -49,7 +56,7 @@ func ReplyCache(size int64, metrics *telemetry.TransportMetrics) rpc.Middleware 
 			if reuse := call.Reusable; reuse != nil && response.Result != nil {
 				metrics.ReplyCache(false)
 				size := int64(len(response.Result) + replyOverhead)
-				if !shared || cache.Fits(size) || rand.N(admitOneIn) == 0 {
+				if !isLoad || cache.Fits(size) || rand.N(admitOneIn) == 0 {
 					cache.Add(key, cachedReply{&rpc.Response{Result: bytes.Clone(response.Result)}, reuse}, size)
 				}
 			}

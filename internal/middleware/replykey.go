@@ -16,10 +16,11 @@ import (
 type replyKey [sha256.Size]byte
 
 // newReplyKey names a view by its snapshot and rights, and a skill that reads the same for all who see it by itself alone.
-func newReplyKey(call *mcpserver.Call, req *rpc.Request) (key replyKey, shared bool) {
+func newReplyKey(call *mcpserver.Call, req *rpc.Request) (key replyKey, isLoad bool) {
 	view := call.View
 	instance, rights, admin := view.Snapshot().Instance(), view.Visibility().Key(), call.Admin
-	if load, ok := mcpserver.ParsePlainLoad(view, req.Message); ok && load.Skill.SameForAll() {
+	load, isLoad := mcpserver.ParsePlainLoad(view, req.Message)
+	if isLoad && load.Skill.SameForAll() {
 		instance, rights, admin = load.Skill.Instance(), "", false
 	}
 	text := binary.LittleEndian.AppendUint64(make([]byte, 0, 512), instance)
@@ -27,7 +28,7 @@ func newReplyKey(call *mcpserver.Call, req *rpc.Request) (key replyKey, shared b
 	for _, part := range [...]string{rights, view.Channel(), call.Version, req.Method} {
 		text = append(binary.AppendUvarint(text, uint64(len(part))), part...)
 	}
-	return sha256.Sum256(req.AppendParams(text)), rights == ""
+	return sha256.Sum256(req.AppendParams(text)), isLoad
 }
 
 // ordinary reports whether the answer depends on nothing but the request's params and its view.

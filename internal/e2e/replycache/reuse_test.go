@@ -98,7 +98,7 @@ func TestAFullCacheKeepsWhatIsInDemand(t *testing.T) {
 	for i := range 200 {
 		names = append(names, fmt.Sprint("skill", i))
 	}
-	server := harness.StartHTTP(t, "--skills-dir", harness.Skills(t, names...), "--reply-cache-size", "64KiB", "--rate-limit", "100000")
+	server := harness.StartHTTP(t, "--skills-dir", harness.Skills(t, names...), "--reply-cache-size", "256KiB", "--rate-limit", "100000")
 	load := func(name string) {
 		server.Post(t, `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"`+name+`"}}`)
 	}
@@ -108,7 +108,7 @@ func TestAFullCacheKeepsWhatIsInDemand(t *testing.T) {
 		}
 		return server.Metrics(t).Sum("mcp_server_reply_cache_total", "result", "hit")
 	}
-	// The catalog is over twice the cache, so keeping only the latest replies would give no hit at all.
+	// The catalog is over twice the loads' part of the cache, so keeping only the latest replies would give no hit at all.
 	hitsAfter(names...)
 	swept := hitsAfter(names...)
 	if swept < 10 || swept > 100 {
@@ -117,5 +117,24 @@ func TestAFullCacheKeepsWhatIsInDemand(t *testing.T) {
 	before := hitsAfter(slices.Repeat(names[199:], 400)...)
 	if hitsAfter(names[199]) == before {
 		t.Error("a skill that was loaded 400 times is not cached")
+	}
+}
+
+func TestLoadsNeverDisplaceAList(t *testing.T) {
+	t.Parallel()
+	var names []string
+	for i := range 200 {
+		names = append(names, fmt.Sprint("skill", i))
+	}
+	server := harness.StartHTTP(t, "--skills-dir", harness.Skills(t, names...), "--reply-cache-size", "64KiB", "--rate-limit", "0")
+	server.Call(t, "tools/list", nil)
+	// Enough that those which a full cache admits would replace all of it.
+	for _, name := range slices.Repeat(names, 12) {
+		server.Post(t, `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"`+name+`"}}`)
+	}
+	hits := func() float64 { return server.Metrics(t).Sum("mcp_server_reply_cache_total", "result", "hit") }
+	before := hits()
+	if server.Call(t, "tools/list", nil); hits() == before {
+		t.Error("the list was made again")
 	}
 }

@@ -28,7 +28,7 @@ const (
 // Two servers share their skills, tokens and policy, and only one has the cache. Each question is put to both, then
 // again with one thing changed, which is how a key that lacks that thing would show, and then again as it was.
 func TestAnswersAreTheSameWithTheCacheOnAndOff(t *testing.T) {
-	for seed, cacheSize := range []string{"8MiB", "40KiB"} {
+	for seed, cacheSize := range []string{"8MiB", "80KiB"} {
 		t.Run(cacheSize, func(t *testing.T) {
 			t.Parallel()
 			w := newWorld(t, rand.New(rand.NewPCG(uint64(seed), 10)), cacheSize)
