@@ -99,7 +99,7 @@ type server struct {
 func Run(ctx context.Context, cfg *config.Config, streams Streams) error {
 	began := time.Now()
 	if !cfg.Transport.Pprof {
-		runtime.MemProfileRate = 0 // Its records take a megabyte, and nobody could read them.
+		runtime.MemProfileRate = 0 //nolint:reassign // Its records take a megabyte, and nobody could read them.
 	}
 	tel, err := newTelemetry(cfg, streams.Err)
 	if err != nil {

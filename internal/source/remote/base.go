@@ -38,8 +38,8 @@ func (s *Source) base() (latest *cacheEntry) {
 	return latest
 }
 
-// offerBase reports whether the download will depend on the base.
-func (s *Source) offerBase(resolved ResolvedRef) bool {
+// useBase reports whether the download will depend on the base.
+func (s *Source) useBase(resolved ResolvedRef) bool {
 	latest := s.base()
 	incremental, ok := resolved.(Incremental)
 	return ok && latest != nil && incremental.UseBase(Base{Revision: latest.revision, Tree: latest.tree(), Dir: latest.dir})
@@ -61,7 +61,7 @@ func (s *Source) reusedChecksums(writer *unpack.Writer) map[string]string {
 // downloadChanges falls back on the whole revision, so that neither a damaged base nor a host that mishandles the
 // request holds it back.
 func (s *Source) downloadChanges(ctx context.Context, resolved ResolvedRef, credentials Credentials) (*cacheEntry, error) {
-	incremental := s.offerBase(resolved)
+	incremental := s.useBase(resolved)
 	held, err := s.download(ctx, resolved)
 	_, refused := errors.AsType[*unpack.RefusedError](err)
 	_, unsigned := errors.AsType[*verify.Error](err)
