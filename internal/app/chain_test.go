@@ -107,6 +107,10 @@ func TestAliasesAreTimedOutAndCached(t *testing.T) {
 			wantText(t, s.post(t.Context(), aliasCall).Body.String(), `"content"`)
 		}
 		wantText(t, s.metrics(), `mcp_server_reply_cache_total{result="hit"} 2`, `mcp_skills_invocations_total{skill="commit-message"} 3`)
+		for range 2 {
+			wantText(t, s.post(t.Context(), `{"jsonrpc":"2.0","id":1,"method":"list_tools"}`).Body.String(), `"tools"`)
+		}
+		wantText(t, s.metrics(), `mcp_server_reply_cache_total{result="hit"} 3`)
 	})
 }
 
@@ -179,7 +183,7 @@ func TestABatchCountsOnlyWhatItDelivered(t *testing.T) {
 
 func TestAStalledReaderHoldsNoHandlerAndNoProcessor(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s, huge := newTestServer(t, "--max-requests", "1", "--reply-cache-size", "0"), loadCall+strings.Repeat(" ", budget.Modest)
+		s, huge := newTestServer(t, "--max-requests", "1", "--reply-cache-size", "0"), aliasCall+strings.Repeat(" ", budget.Modest)
 		began := time.Now()
 		for range runtime.GOMAXPROCS(0) {
 			defer s.stall(t, huge, nil)()

@@ -86,7 +86,7 @@ func TestClientAddress(t *testing.T) {
 	harness.Equal(t, "the same IPv6 network", allowed(from("10.0.0.1:1", "2001:db8::2")), false)
 }
 
-// BenchmarkAdmit measures all that the authenticator does for a request with a token that it has seen.
+// BenchmarkRateLimit measures all that the authenticator does for a request with a token that it has seen.
 func BenchmarkAdmit(b *testing.B) {
 	provider := oauthtest.OIDC(b)
 	options := using(provider, oauth.KindOIDC)

@@ -54,6 +54,8 @@ type command struct {
 	// flags defines the command's own flags. A `BACKQUOTED` word in a usage text is the value's placeholder.
 	flags func(*pflag.FlagSet)
 	run   func(context.Context, *invocation) error
+	// subcommands are set only for the help on a first word that several commands share.
+	subcommands []*command
 }
 
 // example is a command line for the help, without the program's name.

@@ -7,11 +7,9 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/org/mcp-skills-server/internal/app"
 	"github.com/org/mcp-skills-server/internal/catalog"
 	"github.com/org/mcp-skills-server/internal/eval"
 	"github.com/org/mcp-skills-server/internal/prettyjson"
-	"github.com/org/mcp-skills-server/internal/source"
 )
 
 func evalCommand() *command {
@@ -39,14 +37,9 @@ func runEval(ctx context.Context, inv *invocation, format string) error {
 	if err != nil {
 		return err
 	}
-	var snapshot *catalog.Snapshot
-	if len(inv.Args) > 0 {
-		snapshot, err = app.LoadSource(ctx, inv.Config, source.Spec{Kind: source.KindFolder, Location: inv.Args[0]})
-	} else {
-		snapshot, err = app.LoadSnapshot(ctx, inv.Config)
-	}
+	snapshot, err := loadDirOrSources(ctx, inv)
 	if err != nil {
-		return suggestSkillsFolders(inv.Config, err)
+		return err
 	}
 	report, err := eval.Run(ctx, snapshot.View(catalog.Everything))
 	if err != nil {

@@ -37,6 +37,13 @@ const (
 
 func (c *command) help() string {
 	var b strings.Builder
+	if c.subcommands != nil {
+		fmt.Fprintf(&b, "%s\n\nUSAGE:\n    %s <COMMAND> [--help]\n\nCOMMANDS:\n", buildinfo.Banner, c.commandLine())
+		for _, cmd := range c.subcommands {
+			writeEntry(&b, strings.TrimPrefix(cmd.name, c.name+" "), flagColumn, cmd.summary)
+		}
+		return b.String()
+	}
 	fmt.Fprintf(&b, "%s\n%s\n\n", buildinfo.Banner, c.summary)
 	if c.about != "" {
 		b.WriteString(strings.Join(wrap(c.about, helpWidth), "\n") + "\n\n")

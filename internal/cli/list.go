@@ -14,6 +14,7 @@ import (
 	"github.com/org/mcp-skills-server/internal/catalog"
 	"github.com/org/mcp-skills-server/internal/prettyjson"
 	"github.com/org/mcp-skills-server/internal/skill"
+	"github.com/org/mcp-skills-server/internal/source"
 )
 
 // The states of a listed skill.
@@ -39,12 +40,12 @@ type listedSkill struct {
 func listCommand() *command {
 	var format string
 	return &command{
-		name:    "list",
+		name: "list", args: "[DIR]", maxArgs: 1,
 		summary: "List the skills of the sources, with their state",
 		about: "Shows each skill as served or skipped, with the number of its errors and warnings, which the lint command explains. " +
 			"No access rule applies.",
 		examples: []example{
-			{"See what a folder would serve", "list --skills-dir ./skills"},
+			{"See what a folder would serve", "list ./skills"},
 			{"List a repository's skills, for a script", "list --source git+https://git.example.com/skills.git --format json"},
 		},
 		settings: []string{"skills-dir", "source", "exclude", "demo", "strict", "waive"},
@@ -61,9 +62,9 @@ func list(ctx context.Context, inv *invocation, format string) error {
 	if err != nil {
 		return err
 	}
-	snapshot, err := app.LoadSnapshot(ctx, inv.Config)
+	snapshot, err := loadDirOrSources(ctx, inv)
 	if err != nil {
-		return suggestSkillsFolders(inv.Config, err)
+		return err
 	}
 	view := snapshot.View(catalog.Everything)
 	skills := []listedSkill{}
@@ -83,6 +84,15 @@ func list(ctx context.Context, inv *invocation, format string) error {
 	}
 	fmt.Fprintf(inv.Stderr, "%d served, %d skipped\n", len(view.Skills()), len(snapshot.Skipped()))
 	return nil
+}
+
+// loadDirOrSources loads the folder that the command's argument names, or else the configured sources.
+func loadDirOrSources(ctx context.Context, inv *invocation) (*catalog.Snapshot, error) {
+	if len(inv.Args) > 0 {
+		return app.LoadSource(ctx, inv.Config, source.Spec{Kind: source.KindFolder, Location: inv.Args[0]})
+	}
+	snapshot, err := app.LoadSnapshot(ctx, inv.Config)
+	return snapshot, suggestSkillsFolders(inv.Config, err)
 }
 
 func (s listedSkill) withCounts(findings []skill.Finding) listedSkill {

@@ -24,11 +24,15 @@ func findCommand(args []string) (*command, []string, error) {
 		return serve, args, nil
 	}
 	before, words := slices.Clip(args[:at]), args[at:]
-	if words[0] == "help" {
-		return findCommand(append(slices.Clone(words[1:]), "--help"))
+	isTopic := words[0] == "help"
+	if isTopic {
+		if words = append(slices.Clone(words[1:]), "--help"); isFlag(words[0]) {
+			return findCommand(words)
+		}
 	}
 
 	var names, family []string
+	parent := &command{name: words[0]}
 	for _, cmd := range commands() {
 		name := strings.Fields(cmd.name)
 		if len(words) >= len(name) && slices.Equal(words[:len(name)], name) {
@@ -36,10 +40,15 @@ func findCommand(args []string) (*command, []string, error) {
 		}
 		names = append(names, cmd.name)
 		if name[0] == words[0] {
-			family = append(family, cmd.name)
+			family, parent.subcommands = append(family, cmd.name), append(parent.subcommands, cmd)
 		}
 	}
-	if slices.Contains(args, "--help") || slices.Contains(args, "-h") {
+	switch wantsHelp := slices.Contains(slices.Concat(before, words), "--help") || slices.Contains(args, "-h"); {
+	case wantsHelp && family != nil:
+		return parent, []string{"--help"}, nil
+	case isTopic:
+		return nil, nil, unknownTopic(words[0], append(names, settingsTopic, manualTopic))
+	case wantsHelp:
 		return serve, []string{"--help"}, nil
 	}
 	return nil, nil, unknownCommand(words[0], names, family)
@@ -63,6 +72,14 @@ func firstWord(flags *pflag.FlagSet, args []string) int {
 }
 
 func isFlag(arg string) bool { return len(arg) > 1 && arg[0] == '-' }
+
+func unknownTopic(word string, topics []string) error {
+	err := serveCommand().usageError("there is no help on %q", word)
+	if nearest, ok := suggest.Closest(word, topics); ok {
+		return err.WithFix(fmt.Sprintf("Did you mean %q?", "help "+nearest))
+	}
+	return err.WithFix("See the commands and topics: " + buildinfo.Name + " --help")
+}
 
 func unknownCommand(word string, names, family []string) error {
 	if len(family) > 0 {

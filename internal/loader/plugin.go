@@ -1,7 +1,6 @@
 package loader
 
 import (
-	"bytes"
 	"encoding/json"
 	"path"
 	"path/filepath"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/org/mcp-skills-server/internal/catalog"
 	"github.com/org/mcp-skills-server/internal/slashpath"
+	"github.com/org/mcp-skills-server/internal/textfile"
 )
 
 const (
@@ -127,7 +127,7 @@ func (s *scanner) readManifest(dir, name string, into any) bool {
 	text, ok := s.walk.readSmall(file)
 	if ok {
 		s.walk.noteReached(s.Dir(file))
-		_ = json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), into)
+		_ = json.Unmarshal(textfile.Decode(text), into)
 	}
 	return ok
 }

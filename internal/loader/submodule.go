@@ -12,6 +12,7 @@ import (
 	"github.com/org/mcp-skills-server/internal/catalog"
 	"github.com/org/mcp-skills-server/internal/slashpath"
 	"github.com/org/mcp-skills-server/internal/source"
+	"github.com/org/mcp-skills-server/internal/textfile"
 )
 
 type submodule struct {
@@ -24,7 +25,7 @@ type submodule struct {
 func (s *scanner) missingSubmodules() []submodule {
 	modules := config.New()
 	if text, ok := s.walk.readSmall(s.Join(s.walk.root, ".gitmodules")); ok {
-		_ = config.NewDecoder(bytes.NewReader(text)).Decode(modules) // what was read before a mistake still helps
+		_ = config.NewDecoder(bytes.NewReader(textfile.Decode(text))).Decode(modules) // what was read before a mistake still helps
 	}
 	addresses := map[string]string{}
 	for _, module := range modules.Section("submodule").Subsections {

@@ -30,7 +30,7 @@ func StatFile(name string) (FileStat, error) {
 }
 
 // openFile takes one system call where os.Open takes up to six. O_NONBLOCK keeps
-// it from hanging on a FIFO that replaced the file since statFile.
+// it from hanging on a FIFO that replaced the file since StatFile.
 func openFile(name string) (io.ReadCloser, error) {
 	var fd int
 	err := uninterrupted(func() (err error) {

@@ -115,6 +115,7 @@ func TestList(t *testing.T) {
 		"repaired/SKILL.md": "---\nname: repaired\ndescription: Use when: asked\n---\nBody.\n",
 	}.Write(t)
 	text := harness.Run(t, "list", "-s", dir)
+	harness.Equal(t, "with the folder as the argument", harness.Run(t, "list", dir), text)
 	wantExit(t, text, 0)
 	harness.InOrder(t, text.Stdout, "\na-broken  skipped", "\nfine      served   0", "Formats a report.", "\nnoisy ", "two\nrepaired  served   1")
 	harness.Lacks(t, text.Stdout, "\x1b")
@@ -147,6 +148,19 @@ func TestEachCommandHasHelp(t *testing.T) {
 			wantExit(t, result, 0)
 			harness.Contains(t, result.Stdout, "USAGE:\n    mcp-skills-server "+name+" [FLAGS]")
 		}
+	}
+}
+
+func TestHelpOnAFirstWordOrAnUnknownTopic(t *testing.T) {
+	for _, args := range [][]string{{"token", "--help"}, {"token", "-h"}, {"help", "token"}} {
+		result := harness.Run(t, args...)
+		wantExit(t, result, 0)
+		harness.InOrder(t, result.Stdout, "mcp-skills-server token <COMMAND>", "create", "list", "revoke", "explain")
+	}
+	for topic, advice := range map[string]string{"setting": `"help settings"`, "conect": `"help connect"`, "everything": "--help"} {
+		result := harness.Run(t, "help", topic)
+		wantExit(t, result, 1)
+		harness.Contains(t, result.Stderr, topic, advice)
 	}
 }
 

@@ -156,7 +156,7 @@ func TestZippedSkills(t *testing.T) {
 func TestACheckoutWithoutItsSubmodulesAndLFSFiles(t *testing.T) {
 	t.Parallel()
 	s := serve(t, merge(skillsAt("deck"), files{
-		".gitmodules":     "[submodule \"vendor\"]\n\tpath = vendor\n\turl = https://me:s3cret@git.example/org/vendor.git\n",
+		".gitmodules":     "\ufeff[submodule \"vendor\"]\n\tpath = vendor\n\turl = https://me:s3cret@git.example/org/vendor.git\n",
 		"deck/slides.txt": "version https://git-lfs.github.com/spec/v1\noid sha256:" + strings.Repeat("a", 64) + "\nsize 12345\n",
 	}))
 	harness.Must(t, os.Mkdir(filepath.Join(s.dir, "vendor"), 0o755))

@@ -39,7 +39,8 @@ func TestPlugins(t *testing.T) {
 	s := serve(t, merge(skillsAt("other/scan", "market/skills/xlsx", "market/skills/art"), files{
 		"my kit/.claude-plugin/plugin.json": `{"name":"kit"}`, "my kit/scripts/scan.sh": script, "my kit/scripts/unnamed.sh": script,
 		"my kit/skills/scan/SKILL.md": text("scan", "```sh\nsh ${CLAUDE_PLUGIN_ROOT}/scripts/scan.sh\n```\nSee `${CLAUDE_PLUGIN_ROOT}/skills/scan/own.md`."),
-		"copilot/plugin.json":         `{"name":"tools"}`, "copilot/run.sh": script,
+		"copilot/plugin.json":         "\xff\xfe" + strings.Join(strings.Split(`{"name":"tools"}`, ""), "\x00") + "\x00", // UTF-16, as PowerShell saves it
+		"copilot/run.sh":              script,
 		"copilot/skills/run/SKILL.md": text("run", "```sh\nsh \"${CLAUDE_PLUGIN_ROOT:-.}\"/run.sh\n```"),
 		"my kit/skills/scan/own.md":   "Its own.",
 		"market/.claude-plugin/marketplace.json": `{"plugins":[{"name":"remote","source":{"source":"github"}},` +

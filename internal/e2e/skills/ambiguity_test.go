@@ -101,4 +101,8 @@ func TestStdioReadsOnWhileManyQuestionsArePending(t *testing.T) {
 	})
 	server.Send(t, `{"jsonrpc":"2.0","id":1,"result":{"action":"accept","content":{"skill":"web/deploy"}}}`)
 	harness.Eventually(t, "the answer to be used", func() bool { return strings.Contains(server.Stdout(), `Instructions for web/deploy`) })
+	for id := range calls {
+		server.Send(t, fmt.Sprintf(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":"call %d"}}`, id))
+	}
+	harness.Eventually(t, "the other questions to be withdrawn", func() bool { return strings.Count(server.Stdout(), "notifications/cancelled") == limit-1 })
 }

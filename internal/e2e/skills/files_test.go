@@ -82,7 +82,8 @@ func TestLongTextComesInPages(t *testing.T) {
 	}
 	files := harness.Files{"long/SKILL.md": harness.Skill("long", "Long.", lines.String()), "long/more.md": lines.String()}
 	first, dir := serve(t, files, "--page-size", "4KB")
-	replicas := []*mcp.ClientSession{first.Connect(t), harness.StartHTTP(t, "--skills-dir", dir, "--page-size", "4KB").Connect(t)}
+	second := harness.StartHTTP(t, "--skills-dir", dir, "--page-size", "4KB")
+	replicas := []*mcp.ClientSession{first.Connect(t), second.Connect(t)}
 
 	skill := decode[struct{ Content string }](t, first.Call(t, "call_tool", object{"name": "long"})).Content
 	for tool, want := range map[string]string{"long": skill, "load_skill": skill, "read_skill_file": lines.String()} {
@@ -90,6 +91,8 @@ func TestLongTextComesInPages(t *testing.T) {
 			t.Errorf("%s: %d pages join to %d bytes, want 4 and %d", tool, pages, len(whole), len(want))
 		}
 	}
+	const invocations = "mcp_skills_invocations_total"
+	harness.Equal(t, "invocations of one whole load and two of four pages", first.Metrics(t).Sum(invocations)+second.Metrics(t).Sum(invocations), 3)
 
 	cursor := continuation.FindStringSubmatch(mustLoad(t, replicas[0], "long", nil))[4]
 	harness.Files{"long/SKILL.md": files["long/SKILL.md"] + "One more line.\n"}.WriteTo(t, dir)

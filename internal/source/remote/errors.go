@@ -13,6 +13,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/org/mcp-skills-server/internal/clip"
 	"github.com/org/mcp-skills-server/internal/errcode"
 	"github.com/org/mcp-skills-server/internal/source/unpack"
 	"github.com/org/mcp-skills-server/internal/source/verify"
@@ -94,11 +95,7 @@ func (s *Source) loginAdvice() string {
 func presentable(reason string) string {
 	reason = regexp.MustCompile(`(://[^\s"?]*)\?[^\s"]*`).ReplaceAllString(reason, "$1")
 	reason = regexp.MustCompile(`://[^\s"/]*@`).ReplaceAllString(reason, "://")
-	runes := []rune(strings.Join(strings.FieldsFunc(reason, func(r rune) bool { return !unicode.IsPrint(r) }), " "))
-	if len(runes) > maxReasonRunes {
-		return string(runes[:maxReasonRunes]) + "..."
-	}
-	return string(runes)
+	return clip.Characters(strings.Join(strings.FieldsFunc(reason, func(r rune) bool { return !unicode.IsPrint(r) }), " "), maxReasonRunes)
 }
 
 // withoutPath describes a file error to someone who must not learn the server's paths.
