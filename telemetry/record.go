@@ -97,7 +97,7 @@ type Record struct {
 	excluded       time.Duration
 	stages         []stage
 	loads          []*Load
-	*details
+	*details       // Write to them only in updateDetails.
 
 	// Enough for the usual request, so that it allocates nothing more.
 	stageBuffer [3]stage

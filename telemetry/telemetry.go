@@ -14,6 +14,8 @@ import (
 	"net/http"
 	"os"
 	"runtime/debug"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -151,7 +153,9 @@ func metricsHandler(gather prometheus.GathererFunc) http.Handler {
 
 func (t *Telemetry) gather() ([]*dto.MetricFamily, error) {
 	families, err := t.registry.Gather()
-	return append(families, t.usage.invocations()), err
+	families = append(families, t.usage.invocations())
+	slices.SortFunc(families, func(a, b *dto.MetricFamily) int { return strings.Compare(a.GetName(), b.GetName()) })
+	return families, err
 }
 
 // SLOStatus judges every objective on what this process has served since it started.

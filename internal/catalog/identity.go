@@ -11,7 +11,7 @@ import (
 // Instance stands for the pointer in a cache's key, without keeping the skill alive.
 func (s *Skill) Instance() uint64 { return s.instance }
 
-// Instance is as for a Skill.
+// Instance stands for the pointer in a cache's key, without keeping the snapshot alive.
 func (s *Snapshot) Instance() uint64 { return s.instance }
 
 // SkillDigest covers every file of the skill and whether it is executable, but not the skill's id, nor the files of other

@@ -18,7 +18,7 @@ func Authenticate(authn *auth.Authenticator) Middleware {
 				return next(w, r)
 			}
 			caller, err := identify(w, r, authn)
-			r.Record.Stage(telemetry.StageAuthentication, r.Arrived)
+			r.Record.Stage(telemetry.StageAuthentication, r.Arrived) // With the check of the host, which saves reading the clock.
 			if err != nil {
 				return err
 			}

@@ -14,7 +14,7 @@ import (
 const (
 	// replyOverhead is about what an entry takes besides its result.
 	replyOverhead = 512
-	// A load is cheap to make again, so loads have only a part of the cache, and never displace a list.
+	// Plain loads are cheap to make again, so they have only a part of the cache, and never displace a list.
 	loadsPart = 4
 	// When that part is full, it takes one load in admitOneIn. Those in demand soon get in, and a client that reads the
 	// whole catalog does not push them out.

@@ -8,7 +8,7 @@ import (
 	"github.com/org/mcp-skills-server/internal/rpc"
 )
 
-// EndOnRevocation ends a stream once the provider no longer accepts its token.
+// EndOnRevocation ends a stream once the provider no longer accepts its token. It is a step for streams only.
 func EndOnRevocation(whileValid func(*http.Request, *auth.Caller) (*http.Request, func())) rpc.Middleware {
 	return func(next rpc.Handler) rpc.Handler {
 		return func(ctx context.Context, req *rpc.Request) *rpc.Response {

@@ -15,7 +15,7 @@ import (
 // streamBytes is about what a stream takes. It also keeps its request in memory, so a long one counts as several.
 const streamBytes = 32 << 10
 
-// LimitStreams sheds a stream past the limit, and keeps the connection of any other open.
+// LimitStreams sheds a stream past the limit, and keeps the connection of any other open. It is a step for streams only.
 func LimitStreams(limit int, metrics *telemetry.TransportMetrics) rpc.Middleware {
 	metrics.SetLimit(telemetry.LimitStreams, int64(limit))
 	open := semaphore.NewWeighted(int64(limit))

@@ -37,7 +37,8 @@ func unquote(raw []byte) []byte {
 	return exact.Unescape(raw)
 }
 
-// measure returns the length of the JSON value that data begins with, its depth, and about how many values it holds.
+// measure returns the length of the JSON value that data begins with, surrounding space included, its depth, and about
+// how many values it holds.
 func measure(data []byte) (length, deepest, values int) {
 	depth := 0
 	for i := 0; i < len(data); i++ {

@@ -30,7 +30,8 @@ type Meta struct {
 }
 
 func (m *Message) decodeParams(params json.RawMessage) {
-	if m.Plain = len(params) <= maxPlainParams; params == nil || string(params) == "null" {
+	m.Plain = len(params) <= maxPlainParams
+	if params == nil || string(params) == "null" {
 		return
 	}
 	m.Params = params
@@ -43,17 +44,19 @@ func (m *Message) decodeParams(params json.RawMessage) {
 			m.Fields.URI = Text(value)
 		case "arguments":
 			m.Fields.Arguments = value
-		case "cursor":
+		case "cursor": // No step reads it, but a page is as Plain as the first.
 		case "_meta":
 			objects = objects && (isObject(value) || string(value) == "null")
 			m.decodeMeta(value)
 		case "taskId":
-			m.Fields.TaskID, m.Plain = Text(value), false
+			m.Fields.TaskID = Text(value)
+			m.Plain = false
 		default:
 			m.Plain = false
 		}
 	}
-	if m.Plain = m.Plain && objects; !objects && m.ID != nil {
+	m.Plain = m.Plain && objects
+	if !objects && m.ID != nil {
 		m.Err = InvalidParams(`"params" and its "_meta" must be JSON objects`)
 	}
 }
@@ -62,7 +65,10 @@ func (m *Message) decodeParams(params json.RawMessage) {
 // progress token or a client's own id for the call: no answer depends on them.
 func (m *Message) decodeMeta(text json.RawMessage) {
 	meta := &m.Fields.Meta
-	m.Plain, meta.text = m.Plain && meta.text == nil, text
+	if meta.text != nil {
+		m.Plain = false // _meta came twice.
+	}
+	meta.text = text
 	for name, value := range members(text) {
 		switch string(name) {
 		case mcp.MetaKeyProtocolVersion:
@@ -87,7 +93,7 @@ func (m *Message) decodeMeta(text json.RawMessage) {
 }
 
 func isLabel(name, value []byte) bool {
-	// The SDK refuses a number such as 1e999.
+	// A label such as 1e999 is left for the SDK to refuse.
 	return !bytes.Contains(name, []byte("modelcontextprotocol")) && (value[0] == '"' || Unmarshal(value, new(any)) == nil)
 }
 
@@ -114,7 +120,7 @@ func (m *Meta) trace() *telemetry.TraceContext {
 
 func (m *Meta) clientName() (client string) {
 	for name, value := range members(m.Client) {
-		if string(name) == "name" {
+		if string(name) == "name" && value[0] == '"' {
 			client = clip.Name(Text(value))
 		}
 	}

@@ -24,7 +24,7 @@ func withoutLabels(params string) (members map[string]any, err error) {
 }
 
 // The key leaves out the labels, and nothing else.
-func FuzzParamsKey(f *testing.F) {
+func FuzzAppendParams(f *testing.F) {
 	f.Add(`{"name":"a","arguments":{"_meta":{"traceparent":"b"}},"_meta":{"progressToken":1,"baggage":"a"}}`)
 	f.Add(`{"uri":"a","_meta":{"turn":{"id":[1]},"turn":2,"io.modelcontextprotocol/clientInfo":{"name":"a"}},"cursor":"b"}`)
 	f.Add(`{"_meta":{"tracestate":"a"},"_meta":{"io.modelcontextprot\u006fcol/logLevel":"debug"}}`)

@@ -39,7 +39,7 @@ func (m *Manager) serveStream(ctx context.Context, req *rpc.Request) *rpc.Respon
 }
 
 // EndRelayedStreams ends a stream of another replica's session once its caller is no longer valid. The owner cannot
-// always tell: it gets the caller without the token, which alone knows of the groups that it leaves out.
+// always tell: it gets the caller without the token, which alone knows of the groups that it leaves out. It is a step for streams only.
 func (m *Manager) EndRelayedStreams(next rpc.Handler) rpc.Handler {
 	return func(ctx context.Context, req *rpc.Request) *rpc.Response {
 		if !From(ctx).Remote {

@@ -95,7 +95,7 @@ func (h *httpRequest) readBody() *httpx.Error {
 	case len(body) > budget.Modest:
 		h.body.acquireProcessor(h.Context(), h.server.hugeBodies)
 	}
-	_ = h.Body.Close() // Or net/http would look for more of it.
+	_ = h.Body.Close() // Only for speed: net/http would look for more of it.
 	h.payload = rpc.Decode(body, opts.MaxBatch)
 	return nil
 }
