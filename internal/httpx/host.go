@@ -50,6 +50,9 @@ func CheckHost(site *Site) Middleware {
 }
 
 func (s *Site) allowsHost(hostPort string) bool {
+	if hostPort == s.PublicURL.Host {
+		return true // The usual case needs no parsing.
+	}
 	host := hostName(hostPort)
 	if address, err := netip.ParseAddr(host); err == nil && (address.IsLoopback() || s.Exposed) {
 		return true // An address cannot be rebound, and it is how scrapers and sidecars name a pod.

@@ -26,11 +26,12 @@ type httpRequest struct {
 	ref     session.Ref
 	payload rpc.Payload
 	body    bodyState
+	accepts accepted
 }
 
 func (s *Server) newRequest(w http.ResponseWriter, r *httpx.Request) *httpRequest {
 	h := &httpRequest{
-		Request: r, server: s, w: w,
+		Request: r, server: s, w: w, accepts: parseAccept(r.Header["Accept"]),
 		stream: httpx.Stream{W: w, ContentType: eventStreamType, Timeout: s.opts.WriteTimeout, Metrics: s.opts.Metrics},
 		body:   bodyState{reservation: budget.Reservation{Budget: s.bodies}},
 	}
@@ -91,7 +92,7 @@ func (h *httpRequest) reject(response *rpc.Response) {
 
 // serveStream answers a GET.
 func (h *httpRequest) serveStream(ctx context.Context) {
-	if !h.accepts(eventStreamType) {
+	if !h.accepts.events {
 		h.reject(rpc.Reject(http.StatusNotAcceptable, errcode.New(errcode.InvalidMessage, "A stream needs Accept: text/event-stream")))
 		return
 	}
@@ -103,7 +104,7 @@ func (h *httpRequest) write(reply rpc.Reply) error {
 	h.body.releaseProcessor() // The work is done, and the client may be slow to read.
 	events := eventWriter{&h.stream}
 	switch streaming := h.stream.Started(); {
-	case reply.Data != nil && (streaming || reply.Status == http.StatusOK && !h.accepts("application/json") && h.accepts(eventStreamType)):
+	case reply.Data != nil && (streaming || reply.Status == http.StatusOK && !h.accepts.json && h.accepts.events):
 		return events.Send(reply.Data, "")
 	case reply.Data != nil:
 		return h.writeJSON(reply.Status, reply.Data)
@@ -141,19 +142,25 @@ func (e eventWriter) Send(data []byte, eventID string) error {
 
 func (e eventWriter) KeepAlive() error { return e.stream.Write([]byte(": keep-alive\n\n")) }
 
-// accepts reports whether the client takes a media type. One that does not say takes any.
-func (h *httpRequest) accepts(wanted string) bool {
-	values := h.Header["Accept"]
-	family := wanted[:strings.IndexByte(wanted, '/')+1]
+// accepted says which of the two media types a client takes.
+type accepted struct{ json, events bool }
+
+// parseAccept reads the Accept header. A client that does not say takes both.
+func parseAccept(values []string) accepted {
+	a := accepted{json: len(values) == 0, events: len(values) == 0}
 	for _, value := range values {
 		for item := range strings.SplitSeq(value, ",") {
-			accepted := mediaType(item)
-			if wildcard, ok := strings.CutSuffix(accepted, "*"); strings.EqualFold(accepted, wanted) || ok && (wildcard == family || wildcard == "*/") {
-				return true
+			switch strings.ToLower(mediaType(item)) {
+			case "application/json", "application/*":
+				a.json = true
+			case eventStreamType, "text/*":
+				a.events = true
+			case "*/*":
+				a.json, a.events = true, true
 			}
 		}
 	}
-	return len(values) == 0
+	return a
 }
 
 func mediaType(value string) string {

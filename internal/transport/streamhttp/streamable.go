@@ -10,7 +10,7 @@ import (
 )
 
 func (h *httpRequest) serveStreamable() {
-	if h.accepts(eventStreamType) {
+	if h.accepts.events {
 		h.info.Out = eventWriter{&h.stream}
 	}
 	h.info.Version = h.Header.Get(rpc.HeaderVersion)
