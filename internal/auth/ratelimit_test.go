@@ -86,8 +86,8 @@ func TestClientAddress(t *testing.T) {
 	harness.Equal(t, "the same IPv6 network", allowed(from("10.0.0.1:1", "2001:db8::2")), false)
 }
 
-// BenchmarkRateLimit measures all that the authenticator does for a request with a token that it has seen.
-func BenchmarkAdmit(b *testing.B) {
+// BenchmarkAuthenticate measures all that the authenticator does for a request with a token that it has seen.
+func BenchmarkAuthenticate(b *testing.B) {
 	provider := oauthtest.OIDC(b)
 	options := using(provider, oauth.KindOIDC)
 	options.TokensFile, options.RateLimit = filepath.Join(b.TempDir(), "tokens.yaml"), 1e9

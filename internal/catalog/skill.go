@@ -31,7 +31,7 @@ type Skill struct {
 	// Signer signed SourceRevision, if the source has signers.
 	Signer string
 
-	def       *Definition // apart, since the collector scans objects of over 512 bytes at half the speed
+	def       *Definition // apart, since the collector scans objects of up to 512 bytes faster
 	storage   treefs.Storage
 	base      string // BaseURI's path, not encoded
 	qualified string // its tool name, should another skill have its name

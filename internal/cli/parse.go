@@ -31,8 +31,8 @@ func findCommand(args []string) (*command, []string, error) {
 		}
 	}
 
-	var names, family []string
-	parent := &command{name: words[0]}
+	var names []string
+	var family []*command
 	for _, cmd := range commands() {
 		name := strings.Fields(cmd.name)
 		if len(words) >= len(name) && slices.Equal(words[:len(name)], name) {
@@ -40,12 +40,12 @@ func findCommand(args []string) (*command, []string, error) {
 		}
 		names = append(names, cmd.name)
 		if name[0] == words[0] {
-			family, parent.subcommands = append(family, cmd.name), append(parent.subcommands, cmd)
+			family = append(family, cmd)
 		}
 	}
-	switch wantsHelp := slices.Contains(slices.Concat(before, words), "--help") || slices.Contains(args, "-h"); {
+	switch wantsHelp := isTopic || slices.Contains(args, "--help") || slices.Contains(args, "-h"); {
 	case wantsHelp && family != nil:
-		return parent, []string{"--help"}, nil
+		return &command{name: words[0], subcommands: family}, []string{"--help"}, nil
 	case isTopic:
 		return nil, nil, unknownTopic(words[0], append(names, settingsTopic, manualTopic))
 	case wantsHelp:
@@ -81,9 +81,13 @@ func unknownTopic(word string, topics []string) error {
 	return err.WithFix("See the commands and topics: " + buildinfo.Name + " --help")
 }
 
-func unknownCommand(word string, names, family []string) error {
+func unknownCommand(word string, names []string, family []*command) error {
 	if len(family) > 0 {
-		return serveCommand().usageError("%q needs a second word: %s", word, strings.Join(family, ", or "))
+		var choices []string
+		for _, cmd := range family {
+			choices = append(choices, cmd.name)
+		}
+		return serveCommand().usageError("%q needs a second word: %s", word, strings.Join(choices, ", or "))
 	}
 	err := serveCommand().usageError("unknown command %q", word)
 	switch flag := strings.TrimLeft(word, "–—"); {

@@ -92,22 +92,24 @@ func TestEachPageOfAListIsKeptByItself(t *testing.T) {
 	}
 }
 
-func TestAFullCacheKeepsWhatIsInDemand(t *testing.T) {
-	t.Parallel()
-	var names []string
+// serveManySkills also returns a function that loads skills, and gives the cache's hits so far.
+func serveManySkills(t *testing.T, cacheSize string) (server *harness.Server, names []string, hitsAfter func(...string) float64) {
+	t.Helper()
 	for i := range 200 {
 		names = append(names, fmt.Sprint("skill", i))
 	}
-	server := harness.StartHTTP(t, "--skills-dir", harness.Skills(t, names...), "--reply-cache-size", "256KiB", "--rate-limit", "100000")
-	load := func(name string) {
-		server.Post(t, `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"`+name+`"}}`)
-	}
-	hitsAfter := func(names ...string) float64 {
+	server = harness.StartHTTP(t, "--skills-dir", harness.Skills(t, names...), "--reply-cache-size", cacheSize, "--rate-limit", "0")
+	return server, names, func(names ...string) float64 {
 		for _, name := range names {
-			load(name)
+			server.Post(t, `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"`+name+`"}}`)
 		}
 		return server.Metrics(t).Sum("mcp_server_reply_cache_total", "result", "hit")
 	}
+}
+
+func TestAFullCacheKeepsWhatIsInDemand(t *testing.T) {
+	t.Parallel()
+	_, names, hitsAfter := serveManySkills(t, "256KiB")
 	// The catalog is over twice the loads' part of the cache, so keeping only the latest replies would give no hit at all.
 	hitsAfter(names...)
 	swept := hitsAfter(names...)
@@ -120,21 +122,13 @@ func TestAFullCacheKeepsWhatIsInDemand(t *testing.T) {
 	}
 }
 
-func TestLoadsNeverDisplaceAList(t *testing.T) {
+func TestPlainLoadsNeverDisplaceAList(t *testing.T) {
 	t.Parallel()
-	var names []string
-	for i := range 200 {
-		names = append(names, fmt.Sprint("skill", i))
-	}
-	server := harness.StartHTTP(t, "--skills-dir", harness.Skills(t, names...), "--reply-cache-size", "64KiB", "--rate-limit", "0")
+	server, names, hitsAfter := serveManySkills(t, "64KiB")
 	server.Call(t, "tools/list", nil)
 	// Enough that those which a full cache admits would replace all of it.
-	for _, name := range slices.Repeat(names, 12) {
-		server.Post(t, `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"`+name+`"}}`)
-	}
-	hits := func() float64 { return server.Metrics(t).Sum("mcp_server_reply_cache_total", "result", "hit") }
-	before := hits()
-	if server.Call(t, "tools/list", nil); hits() == before {
+	before := hitsAfter(slices.Repeat(names, 12)...)
+	if server.Call(t, "tools/list", nil); hitsAfter() == before {
 		t.Error("the list was made again")
 	}
 }
